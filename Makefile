@@ -1,0 +1,62 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+#   make                     the tool, and the module if this kernel's headers are present
+#   make module KDIR=DIR     build/RELEASE/stallsnoop.ko for the kernel in DIR
+#   make unit                the unit tests, under ASan and UBSan
+
+BUILD ?= build
+KDIR ?= /lib/modules/$(shell uname -r)/build
+VERSION := $(shell cat VERSION)
+
+PACKAGES := glib-2.0 popt libnl-genl-3.0 libdw libelf liblzma zlib sqlite3 json-c libseccomp
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes -Wvla \
+	-Wno-unused-parameter -Wno-missing-field-initializers $(if $(WERROR),-Werror)
+INCLUDES := -std=gnu11 -D_GNU_SOURCE -DSTALLSNOOP_VERSION='"$(VERSION)"' \
+	-Iinclude -Iinclude/uapi -Iuserspace -I$(BUILD)/generated \
+	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
+LDLIBS := -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES)) -liberty -lm
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+
+SOURCES := $(wildcard userspace/*/*.c)
+objects = $(patsubst %.c,$(BUILD)/$(1)/%.o,$(2))
+
+.PHONY: all tool module unit clean print-flags
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: tool $(if $(wildcard $(KDIR)/Makefile),module)
+
+tool: $(BUILD)/stallctl $(BUILD)/gcsnoop
+
+$(BUILD)/obj/%.o: %.c VERSION
+	@mkdir -p $(@D)
+	$(CC) $(INCLUDES) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/asan/%.o: %.c VERSION
+	@mkdir -p $(@D)
+	$(CC) $(INCLUDES) $(WARNINGS) $(SANITIZE) -MMD -MP -c -o $@ $<
+
+$(BUILD)/stallctl: $(call objects,obj,userspace/main.c $(SOURCES))
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
+$(BUILD)/gcsnoop: $(BUILD)/stallctl
+	ln -sf stallctl $@
+
+# Kbuild writes beside the sources, so each kernel gets its own tree of links to them.
+RELEASE = $(shell cut -d'"' -f2 $(KDIR)/include/generated/utsrelease.h)
+module:
+	@test -f $(KDIR)/include/generated/utsrelease.h || \
+		{ echo "no kernel headers in $(KDIR): install them, or set KDIR" >&2; exit 1; }
+	@mkdir -p $(BUILD)/$(RELEASE)
+	@cp -rsf $(addprefix $(CURDIR)/,Kbuild VERSION module include) $(BUILD)/$(RELEASE)/
+	$(MAKE) -C $(KDIR) M=$(abspath $(BUILD))/$(RELEASE) modules
+
+print-flags:
+	@echo $(subst ",\",$(INCLUDES)) $(WARNINGS)
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(wildcard userspace/*/*.mk tests/*/*.mk tests/unit/*/*.mk)
+-include $(shell find $(BUILD)/obj $(BUILD)/asan -name '*.d' 2>/dev/null)

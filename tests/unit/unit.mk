@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# Each tests/unit/[DIR/]NAME_test.c is one cmocka program; the other C files beside it are its
+# helpers. Tests run from the top of the tree and find built fixtures under $BUILD.
+
+UNIT_SOURCES := $(wildcard tests/unit/*_test.c tests/unit/*/*_test.c)
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(UNIT_SOURCES))
+
+unit_helpers = $(filter-out %_test.c,$(wildcard tests/unit/$(1)*.c))
+layers = $(filter $(foreach layer,$(1),userspace/$(layer)%),$(SOURCES))
+
+# Linking a layer with only those below it keeps dependencies running one way.
+define unit_rule
+$(BUILD)/unit/$(1)%_test: $(BUILD)/asan/tests/unit/$(1)%_test.o \
+		$(call objects,asan,$(call unit_helpers,$(1)) $(call layers,$(2)))
+	@mkdir -p $$(@D)
+	$$(CC) $$(SANITIZE) -o $$@ $$(filter %.o,$$^) $$(LDLIBS) -lcmocka
+endef
+$(eval $(call unit_rule,symbols/,util/ model/ symbols/))
+$(eval $(call unit_rule,symbolizer/,util/ model/ symbols/ symbolizer/ kernel/mapping))
+$(eval $(call unit_rule,,util/ model/ symbols/ runtimes/ analysis/ store/ output/ kernel/))
+
+unit: $(UNIT_TESTS)

@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Questions about one x86-64 ELF file, for recognizing runtimes and placing probes. Every offset
+ * is a file offset taken from this very file, never from a separate debug file.
+ */
+#ifndef STALLCTL_SYMBOLS_BINARY_H
+#define STALLCTL_SYMBOLS_BINARY_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define USDT_MAX_ARGUMENTS 12
+
+enum usdt_operand {
+	USDT_UNSUPPORTED,
+	USDT_CONSTANT, /* value */
+	USDT_REGISTER, /* reg */
+	USDT_MEMORY, /* at reg + value */
+};
+
+struct usdt_argument {
+	enum usdt_operand operand;
+	uint8_t reg; /* numbered as in raw_stack.h */
+	uint8_t size; /* 1, 2, 4 or 8 */
+	bool is_signed;
+	int64_t value;
+};
+
+struct usdt_site {
+	uint64_t offset;
+	uint64_t semaphore_offset; /* 0 if it has none */
+	unsigned int argument_count;
+	struct usdt_argument arguments[USDT_MAX_ARGUMENTS];
+};
+
+/* Where a Go program keeps its current goroutine. Offsets are in bytes. */
+struct go_layout {
+	int32_t tls_g; /* from the thread's FS base to its g pointer */
+	uint32_t g_m, g_goid, g_stack_lo, g_stack_hi, g_sched_sp, g_sched_pc, g_sched_bp;
+	uint32_t m_curg, m_procid;
+};
+
+struct binary;
+
+/* Borrows @fd until binary_close(). NULL if this is no x86-64 ELF file. */
+struct binary *binary_open(int fd);
+void binary_close(struct binary *binary);
+
+/* A function defined here, by its linker name: from .symtab, .dynsym or .gopclntab. */
+bool binary_find_function(struct binary *binary, const char *name, uint64_t *offset);
+
+/* Returns how many sites the probe has, and fills in the first @max_sites. */
+unsigned int binary_find_usdt(struct binary *binary, const char *provider, const char *name,
+			      struct usdt_site *sites, unsigned int max_sites);
+
+/* NULL if it has none. */
+const char *binary_soname(struct binary *binary);
+
+/* 19 for Go 1.19; 0 if it is not Go; -1 for Go of unknown version. */
+int binary_go_version(struct binary *binary);
+
+/* False unless every offset is established. */
+bool binary_go_layout(struct binary *binary, struct go_layout *layout);
+
+#endif

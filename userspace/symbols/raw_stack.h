@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What unwinding starts from: a thread's registers and copies of its stack. */
+#ifndef STALLCTL_SYMBOLS_RAW_STACK_H
+#define STALLCTL_SYMBOLS_RAW_STACK_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* DWARF's numbering: rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8 to r15, then rip. */
+#define RAW_REGISTERS 17
+#define RAW_REGISTER_FP 6
+#define RAW_REGISTER_SP 7
+#define RAW_REGISTER_IP 16
+
+/*
+ * A thread's frames may lie on its signal stack, its own stack and a goroutine's. The first
+ * segment starts 128 bytes (the red zone) below the stack pointer, where those are readable.
+ */
+#define RAW_SEGMENTS 3
+#define RAW_SEGMENT_MAX_BYTES (256 * 1024)
+
+struct raw_segment {
+	uint64_t address;
+	uint32_t size; /* 0: unused */
+	const void *bytes;
+};
+
+struct raw_stack {
+	uint64_t registers[RAW_REGISTERS];
+	struct raw_segment segments[RAW_SEGMENTS];
+	bool is_32_bit;
+	/*
+	 * Where the current goroutine left its own stack (g.sched), if the thread is on another
+	 * one; else zero. Its frames are then the callers of those on the system stack.
+	 */
+	uint64_t parked_ip, parked_sp, parked_fp;
+};
+
+#endif
