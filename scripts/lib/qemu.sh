@@ -1,0 +1,64 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# QEMU's command line. The caller sets VM_CPUS, VM_MEMORY, VM_ICOUNT, VM_APPEND, VM_DISK and
+# VM_DISK_IOPS.
+
+QEMU=(qemu-system-x86_64 -nodefaults -no-user-config -display none -no-reboot -nic none)
+
+# Vector and fast-string instructions emulate slowly, so the model leaves them out. SMEP and SMAP
+# cost little, and catch a module that follows a user pointer.
+EMULATED_CPU=qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt,+rdtscp,+rdrand,+smep,+smap
+
+# Any complaint ends the guest at once, with the reason on the console.
+STRICT_KERNEL="console=ttyS0 loglevel=5 panic=-1 panic_on_warn=1 oops=panic"
+
+# Nested hypervisors can offer a /dev/kvm that hangs, so only reaching user space counts.
+kvm_works() {
+	local kernel=$1 initramfs=$2 answer console
+
+	[[ -r /dev/kvm && -w /dev/kvm ]] || return 1
+	answer=$STALLSNOOP_CACHE/kvm-$(</proc/sys/kernel/random/boot_id)
+	if [[ ! -s $answer ]]; then
+		console=$(timeout -s KILL 15 "${QEMU[@]}" -accel kvm -cpu host -smp 2 -m 512M \
+			-serial stdio -kernel "$kernel/vmlinuz" -initrd "$initramfs" \
+			-append "$STRICT_KERNEL rdinit=/bin/busybox -- sh -c \"echo kvm-\$((6*7)); sleep 1\"" \
+			</dev/null 2>&1) || true
+		mkdir -p "$STALLSNOOP_CACHE"
+		if [[ $console == *kvm-42* ]]; then echo yes; else echo no; fi >"$answer"
+	fi
+	[[ $(<"$answer") == yes ]]
+}
+
+# launch_qemu DIR KERNEL_DIR SHARE: returns once QEMU runs in the background.
+launch_qemu() {
+	local dir=$1 kernel=$2 share=$3 args=()
+	local append="$STRICT_KERNEL cryptomgr.notests"
+	local lockups="softlockup_panic=1 sysctl.kernel.hung_task_panic=1"
+	# The TSC is the one clock that is cheap to emulate, and a busy host makes it look unstable.
+	local emulated="mitigations=off tsc=reliable no_timer_check"
+
+	if ((VM_ICOUNT)); then
+		# Idle time passes in an instant here, which the lockup detectors would misread.
+		args+=(-accel tcg -icount "shift=0,sleep=off" -cpu "$EMULATED_CPU" -smp 1)
+		append+=" $emulated nowatchdog sysctl.kernel.hung_task_timeout_secs=0"
+	elif kvm_works "$kernel" "$dir/initramfs"; then
+		args+=(-accel kvm -cpu host -smp "$VM_CPUS")
+		append+=" $lockups"
+	else
+		args+=(-accel "tcg,thread=multi" -cpu "$EMULATED_CPU" -smp "$VM_CPUS")
+		append+=" $emulated $lockups"
+	fi
+	if [[ $VM_DISK ]]; then
+		truncate -s "$VM_DISK" "$dir/disk"
+		args+=(-drive "file=$dir/disk,format=raw,if=virtio,cache=unsafe,iops=$VM_DISK_IOPS")
+	fi
+
+	"${QEMU[@]}" "${args[@]}" -m "$VM_MEMORY" -daemonize -pidfile "$dir/pid" \
+		-kernel "$kernel/vmlinuz" -initrd "$dir/initramfs" -append "$append $VM_APPEND" \
+		-serial "file:$dir/console.log" \
+		-virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap \
+		-virtfs "local,path=$share,mount_tag=share,security_model=none" \
+		-chardev "pipe,id=control,path=$dir/control" \
+		-device virtio-serial-pci,max_ports=2 -device virtserialport,chardev=control,nr=1
+}
