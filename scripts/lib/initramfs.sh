@@ -3,7 +3,7 @@
 #
 # The initramfs: busybox, and the modules that it takes to mount the host's files.
 
-BOOT_MODULES=(virtio_pci virtio_console 9pnet_virtio 9p overlay)
+BOOT_MODULES=(virtio_pci virtio_blk virtio_console 9pnet_virtio 9p overlay)
 
 # Copies the boot modules, numbered in loading order. Emulation is slow at decompressing.
 copy_boot_modules() {
@@ -24,7 +24,9 @@ make_initramfs() {
 	local kernel=$1 share=$2 output=$3 root=$3.d
 
 	mkdir -p "$root"/{bin,modules,host,layer,root}
-	cp /bin/busybox "$root/bin/"
+	# Installing busybox-static would replace busybox and rebuild the host's own initramfs.
+	fill_cache "$STALLSNOOP_CACHE/busybox" unpack_packages busybox-static
+	cp "$STALLSNOOP_CACHE/busybox/bin/busybox" "$root/bin/"
 	cp "$TREE/scripts/lib/guest/mount-root" "$root/init"
 	echo "$TREE" >"$root/tree.path"
 	echo "$share" >"$root/share.path"

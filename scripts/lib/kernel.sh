@@ -20,11 +20,6 @@ kernel_metapackage() {
 	esac
 }
 
-# package_dependencies PACKAGE REGEX
-package_dependencies() {
-	LC_ALL=C apt-cache depends "$1" | awk '$1 ~ /Depends:$/ { print $2 }' | grep -E "$2"
-}
-
 # Debian's headers name each other by absolute path.
 relocate_headers() {
 	local dir=$1 headers=$2 link
@@ -36,9 +31,9 @@ relocate_headers() {
 	ln -s "usr/src/$headers" "$dir/build"
 }
 
-# unpack_kernel NAME DIR
+# unpack_kernel DIR NAME
 unpack_kernel() {
-	local name=$1 dir=$2 headers release support deb
+	local dir=$1 name=$2 headers release support
 
 	headers=$(package_dependencies "$(kernel_metapackage "$name")" '^linux-headers-') ||
 		die "apt knows no Linux $name: this needs Debian 12, after \"apt-get update\""
@@ -46,22 +41,13 @@ unpack_kernel() {
 	mapfile -t support < <(package_dependencies "$headers" '^linux-(headers|kbuild)-')
 
 	say "unpacking Linux $release into $dir (nothing is installed)"
-	rm -rf "$dir"
-	mkdir -p "$dir/debs"
-	(cd "$dir/debs" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download \
-		"linux-image-$release" "$headers" "${support[@]}") >&2 ||
-		die "cannot download Linux $release: try \"apt-get update\""
-	for deb in "$dir"/debs/*.deb; do
-		dpkg-deb -x "$deb" "$dir"
-	done
-	rm -r "$dir/debs"
+	unpack_packages "$dir" "linux-image-$release" "$headers" "${support[@]}"
 
 	if [[ -d $dir/usr/lib/modules && ! -e $dir/lib ]]; then
 		ln -s usr/lib "$dir/lib"
 	fi
 	relocate_headers "$dir" "$headers"
 	depmod -b "$dir" "$release"
-	# Last, since its presence says that the rest is there.
 	ln -s "boot/vmlinuz-$release" "$dir/vmlinuz"
 }
 
@@ -70,11 +56,7 @@ kernel_dir() {
 	local dir=$STALLSNOOP_CACHE/kernels/$1
 
 	if kernel_metapackage "$1" >/dev/null; then
-		mkdir -p "${dir%/*}"
-		(
-			flock 9
-			[[ -e $dir/vmlinuz ]] || unpack_kernel "$1" "$dir"
-		) 9>"$dir.lock"
+		fill_cache "$dir" unpack_kernel "$1"
 		echo "$dir"
 	elif [[ -f $1/vmlinuz && -d $1/build ]]; then
 		realpath "$1"

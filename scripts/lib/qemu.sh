@@ -30,6 +30,17 @@ kvm_works() {
 	[[ $(<"$answer") == yes ]]
 }
 
+# A daemon that kept its caller's pipes open would keep their readers waiting.
+with_standard_files() (
+	local fd
+
+	for fd in /proc/self/fd/*; do
+		fd=${fd##*/}
+		((fd <= 2)) || exec {fd}>&-
+	done
+	exec "$@"
+)
+
 # launch_qemu DIR KERNEL_DIR SHARE: returns once QEMU runs in the background.
 launch_qemu() {
 	local dir=$1 kernel=$2 share=$3 args=()
@@ -54,7 +65,8 @@ launch_qemu() {
 		args+=(-drive "file=$dir/disk,format=raw,if=virtio,cache=unsafe,iops=$VM_DISK_IOPS")
 	fi
 
-	"${QEMU[@]}" "${args[@]}" -m "$VM_MEMORY" -daemonize -pidfile "$dir/pid" \
+	with_standard_files "${QEMU[@]}" "${args[@]}" -m "$VM_MEMORY" \
+		-daemonize -pidfile "$dir/pid" \
 		-kernel "$kernel/vmlinuz" -initrd "$dir/initramfs" -append "$append $VM_APPEND" \
 		-serial "file:$dir/console.log" \
 		-virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap \

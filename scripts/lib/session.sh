@@ -104,10 +104,22 @@ start_guest() {
 	write_guest_settings "$kernel" "$share" >"$share/.vm/settings"
 	make_initramfs "$kernel" "$share" "$dir/initramfs"
 
+	printf '%s=%q\n' VM_KERNEL "$kernel" VM_SHARE "$share" VM_CPUS "$VM_CPUS" \
+		VM_MEMORY "$VM_MEMORY" VM_ICOUNT "$VM_ICOUNT" VM_APPEND "$VM_APPEND" \
+		VM_DISK "$VM_DISK" VM_DISK_IOPS "$VM_DISK_IOPS" >"$dir/options"
+
 	launch_qemu "$dir" "$kernel" "$share"
 	connect_guest "$dir"
 	await_reply "$dir" ready "$BOOT_SECONDS" || guest_failed "$dir" "the guest did not boot"
 	check_console "$dir"
+}
+
+restart_guest() {
+	[[ -f $1/options ]] || die "no guest was started in $1"
+	kill_guest "$1"
+	# shellcheck source=/dev/null
+	source "$1/options"
+	start_guest "$1"
 }
 
 # Passes on whatever the job has written since the last call.
