@@ -1,0 +1,116 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0
+#
+# Each way of choosing processes takes those and no others.
+
+load helpers
+
+# pauses_by_program JSON [CAPTURE]
+pauses_by_program() {
+	expect "pauses | group_by(.comm) | map({(.[0].comm): length}) | add | equals($1)" "${2-}"
+}
+
+@test "-p attaches to a running process and its threads" {
+	guest <<-'EOF'
+		start_gated indexer-ldc --gated=1 --pauses=4 --heap=0
+		collect 1
+		start_recording capture -p $WORKLOAD
+		indexer-ldc --pauses=1 --heap=0
+		collect 2
+		stop_tracer capture
+		collect 1
+		finish_gated
+	EOF
+	expect 'pauses | map(.pid) | equals([$account.pid, $account.pid])'
+	expect 'pauses | each((.threads | length | equals(3)), (.stack | has_frames(["D main", "main"])))'
+	expect 'records("thread") | each(.pid | equals($account.pid))'
+}
+
+# bats test_tags=one-kernel
+@test "-p takes a list, and leaves out children" {
+	guest <<-'EOF'
+		mkfifo go
+		(read -r <go; indexer-gdc --pauses=1 --heap=0; exec indexer-ldc --pauses=2 --heap=0) &
+		shell=$!
+		start_gated indexer-ldc --gated=1 --pauses=1 --heap=0
+		start_recording capture -p $WORKLOAD,$shell
+		echo >go
+		wait $shell
+		collect 1
+		stop_tracer capture
+		finish_gated
+	EOF
+	pauses_by_program '{"indexer-ldc": 3}'
+}
+
+@test "-n takes processes of that name, old and new, with their renamed threads" {
+	guest <<-'EOF'
+		start_gated indexer-ldc --gated=1 --pauses=1 --heap=0
+		start_recording capture -n indexer-ldc
+		collect 1
+		indexer-gdc --pauses=1 --heap=0
+		indexer-ldc --pauses=2 --heap=0
+		stop_tracer capture TERM
+		finish_gated
+	EOF
+	pauses_by_program '{"indexer-ldc": 3}'
+	expect 'pauses | each(.threads | map(.comm) | equals(["worker", "worker", "worker"]))'
+}
+
+@test "--cgroup takes the subtree, and a process from when it moves in" {
+	guest <<-'EOF'
+		group=/sys/fs/cgroup/traced
+		mkdir -p $group/inner
+		start_gated indexer-ldc --gated=1 --pauses=3 --heap=0
+		start_recording capture --cgroup $group
+		collect 1
+		echo $WORKLOAD >$group/inner/cgroup.procs
+		collect 2
+		(echo $BASHPID >$group/inner/cgroup.procs; exec indexer-gdc --pauses=1 --heap=0)
+		indexer-gdc --pauses=4 --heap=0
+		stop_tracer capture
+		finish_gated
+		rmdir $group/inner $group
+	EOF
+	pauses_by_program '{"indexer-ldc": 2, "indexer-gdc": 1}'
+}
+
+# bats test_tags=one-kernel
+@test "a command is traced with its descendants only, and its status is returned" {
+	guest <<-'EOF'
+		start_gated indexer-gdc --gated=1 --pauses=1 --heap=0
+		mkfifo go
+		start_recording capture -- sh -c 'read line <go; (indexer-ldc --pauses=2 --heap=0); exit 7'
+		collect 1
+		echo >go
+		wait "$(<capture.pid)" || status=$?
+		((status == 7))
+		publish capture.db
+	EOF
+	pauses_by_program '{"indexer-ldc": 2}'
+}
+
+@test "two recordings at once each get their own targets, and -a leaves out recorders" {
+	guest <<-'EOF'
+		start_recording all -a
+		start_recording named -n indexer-gdc
+		stallctl status >"$OUT/status"
+		indexer-ldc --pauses=1 --heap=0
+		indexer-gdc --pauses=2 --heap=0
+		stop_tracer named
+		indexer-gdc --pauses=1 --heap=0
+		stop_tracer all
+	EOF
+	pauses_by_program '{"indexer-gdc": 2}' named
+	pauses_by_program '{"indexer-ldc": 1, "indexer-gdc": 3}' all
+	expect 'records("thread") | map(.comm) | index("bash") | at_least(0)' all
+	expect "records(\"thread\") | of($(guest 'cat all.pid')) | equals([])" all
+	contains "$(<status)" "\\b$(guest 'cat all.pid')\\b"
+	contains "$(<status)" "\\b$(guest 'cat named.pid')\\b"
+}
+
+# bats test_tags=one-kernel
+@test "-d ends a recording by itself" {
+	record -a -d 500ms
+	expect 'stats.duration_ns | at_least(500e6), at_most(5e9)'
+}

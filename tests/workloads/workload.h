@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the C workloads share. */
+#ifndef WORKLOAD_H
+#define WORKLOAD_H
+
+#include <err.h>
+#include <errno.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#define NS_PER_MS 1000000LL
+
+/* For a function that a test looks for in a stack: not inlined, cloned or left by a jump. */
+#define KEEP_FRAME __attribute__((noipa, optimize("no-optimize-sibling-calls")))
+
+static inline long long now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000 * NS_PER_MS + now.tv_nsec;
+}
+
+/* Finds "--name=" among the arguments, and returns the number after it. */
+static inline int option(char **argv, const char *prefix, int fallback)
+{
+	for (; *argv; argv++)
+		if (!strncmp(*argv, prefix, strlen(prefix)))
+			return atoi(*argv + strlen(prefix));
+	return fallback;
+}
+
+static inline void await(sem_t *semaphore)
+{
+	while (sem_wait(semaphore))
+		if (errno != EINTR)
+			err(1, "sem_wait");
+}
+
+static inline pthread_t spawn(const char *name, void *(*work)(void *), void *argument)
+{
+	pthread_t thread;
+
+	errno = pthread_create(&thread, NULL, work, argument);
+	if (errno)
+		err(1, "pthread_create");
+	pthread_setname_np(thread, name);
+	return thread;
+}
+
+#endif

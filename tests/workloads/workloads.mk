@@ -1,0 +1,60 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# Programs for the guest tests to trace, built as their users would build them. Each source file
+# NAME.EXT here becomes $(BUILD)/workloads/NAME, except that D gives one program per compiler:
+# NAME-ldc, NAME-gdc and, if NEWER_LDC names a compiler, NAME-newer.
+
+workload_names = $(patsubst tests/workloads/%.$(1),%,$(wildcard tests/workloads/*.$(1)))
+WORKLOADS := $(foreach language,c cc cpp go java cs,$(call workload_names,$(language))) \
+	$(foreach compiler,ldc gdc $(if $(NEWER_LDC),newer),\
+		$(addsuffix -$(compiler),$(call workload_names,d))) \
+	sleeper-fp
+
+WORKLOAD_DIR := $(BUILD)/workloads
+WORKLOAD_HEADERS := $(wildcard tests/workloads/*.h include/stallsnoop/*.h)
+WORKLOAD_FLAGS := -O2 -g -Wall -Wextra -D_GNU_SOURCE -Iinclude -pthread
+WORKLOAD_LIBS := -Wl,--as-needed -lgc -lm
+
+.PHONY: workloads
+workloads: $(addprefix $(WORKLOAD_DIR)/,$(WORKLOADS))
+
+$(WORKLOAD_DIR):
+	mkdir -p $@
+
+$(WORKLOAD_DIR)/%: tests/workloads/%.c $(WORKLOAD_HEADERS) | $(WORKLOAD_DIR)
+	$(CC) $(WORKLOAD_FLAGS) -o $@ $< $(WORKLOAD_LIBS)
+
+$(WORKLOAD_DIR)/%-fp: tests/workloads/%.c $(WORKLOAD_HEADERS) | $(WORKLOAD_DIR)
+	$(CC) $(WORKLOAD_FLAGS) -fno-omit-frame-pointer -o $@ $< $(WORKLOAD_LIBS)
+
+$(WORKLOAD_DIR)/%: tests/workloads/%.cc $(WORKLOAD_HEADERS) | $(WORKLOAD_DIR)
+	$(CXX) $(WORKLOAD_FLAGS) -o $@ $< $(WORKLOAD_LIBS)
+
+$(WORKLOAD_DIR)/%: tests/workloads/%.cpp $(WORKLOAD_HEADERS) | $(WORKLOAD_DIR)
+	$(CXX) $(WORKLOAD_FLAGS) -o $@ $< $(WORKLOAD_LIBS)
+
+$(WORKLOAD_DIR)/%-ldc: tests/workloads/%.d | $(WORKLOAD_DIR)
+	ldc2 -O2 -g -of=$@ $<
+
+$(WORKLOAD_DIR)/%-newer: tests/workloads/%.d | $(WORKLOAD_DIR)
+	$(NEWER_LDC) -O2 -g -of=$@ $<
+
+$(WORKLOAD_DIR)/%-gdc: tests/workloads/%.d | $(WORKLOAD_DIR)
+	gdc -O2 -g -o $@ $<
+
+$(WORKLOAD_DIR)/%: tests/workloads/%.go | $(WORKLOAD_DIR)
+	go build -o $@ $<
+
+# Java and C# get a launcher, so that every workload is started by its name.
+define workload_launcher
+printf '#!/bin/sh\nexec %s "$$@"\n' '$(1)' >$@
+chmod +x $@
+endef
+
+$(WORKLOAD_DIR)/%: tests/workloads/%.java | $(WORKLOAD_DIR)
+	javac -g -d $@.classes $<
+	$(call workload_launcher,java -cp "$$0.classes" $*)
+
+$(WORKLOAD_DIR)/%: tests/workloads/%.cs | $(WORKLOAD_DIR)
+	mcs -optimize+ -debug -out:$@.exe $<
+	$(call workload_launcher,mono "$$0.exe")
