@@ -24,6 +24,7 @@ struct mapped_file;
 struct symbolizer_options {
 	uint64_t cache_bytes;
 	bool use_debuginfod;
+	int64_t timeout_ns; /* for one request to the child; 0 means two minutes */
 	/* Runs in the child, for symbolizer_inspect(). @reply arrives zeroed. */
 	void (*inspect)(struct binary *binary, const void *request, void *reply);
 	/*

@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "symbolizer/parser.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "symbolizer/child.h"
+#include "util/clock.h"
+
+#define DEFAULT_TIMEOUT_NS (120 * NS_PER_S)
+#define TICK_NS (SANDBOX_TICK_MS * NS_PER_MS)
+#define REST_NS NS_PER_S
+/* For loading one file, which may take far more than the cache ends up keeping. */
+#define WORKING_BYTES (UINT64_C(2) << 30)
+#define MAX_MESSAGES 20000
+
+static int64_t timeout_ns(const struct parser *parser)
+{
+	return parser->options->timeout_ns ?: DEFAULT_TIMEOUT_NS;
+}
+
+static void tick(struct parser *parser)
+{
+	const struct symbolizer_options *options = parser->options;
+
+	if (clock_now_ns() < parser->next_tick_ns)
+		return;
+	/* Before the first child is up, the caller has no symbolizer to poll. */
+	if (options->on_wait && parser->generation)
+		options->on_wait(options->context);
+	parser->next_tick_ns = clock_now_ns() + TICK_NS / 2;
+}
+
+/* Counts ticks rather than reading a clock, so time spent stopped is not held against the child. */
+static bool receive(struct parser *parser, struct wire_message *message, int64_t *patience_ns)
+{
+	while (*patience_ns > 0) {
+		ssize_t size = recv(parser->child.socket, message, sizeof(*message), MSG_TRUNC);
+
+		if (size >= 0 || (errno != EAGAIN && errno != EINTR)) {
+			message->build_id[sizeof(message->build_id) - 1] = '\0';
+			message->text[sizeof(message->text) - 1] = '\0';
+			return size == sizeof(*message);
+		}
+		*patience_ns -= TICK_NS;
+		tick(parser);
+	}
+	return false;
+}
+
+static int stop(struct parser *parser)
+{
+	int status = parser->child.pid ? sandbox_end(&parser->child) : 0;
+
+	if (parser->memory)
+		munmap(g_steal_pointer(&parser->memory), sizeof(*parser->memory));
+	g_array_set_size(parser->forgotten_files, 0);
+	g_array_set_size(parser->forgotten_spaces, 0);
+	return status;
+}
+
+static bool spawn(struct parser *parser)
+{
+	const struct symbolizer_options *options = parser->options;
+	uint64_t max_bytes = 2 * MIN(options->cache_bytes, UINT64_MAX / 8) + WORKING_BYTES;
+	void *memory = mmap(NULL, sizeof(*parser->memory), PROT_READ | PROT_WRITE,
+			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+	if (memory == MAP_FAILED)
+		return false;
+	parser->memory = memory;
+	if (!sandbox_fork(&parser->child, memory, max_bytes))
+		return false;
+	if (!parser->child.pid) {
+		if (sandbox_seal(&parser->child))
+			symbolizer_child_serve(parser->child.socket, memory, options);
+		_exit(EXIT_FAILURE);
+	}
+	return true;
+}
+
+bool parser_start(struct parser *parser)
+{
+	const struct symbolizer_options *options = parser->options;
+	int64_t patience_ns = DEFAULT_TIMEOUT_NS;
+	struct wire_message hello;
+
+	if (parser->child.pid)
+		return true;
+	if (clock_now_ns() < parser->rest_until_ns)
+		return false;
+	if (!spawn(parser) || !receive(parser, &hello, &patience_ns)) {
+		stop(parser);
+		parser_rest(parser);
+		return false;
+	}
+	parser->generation++;
+	parser->usage = hello.result.usage;
+	if (options->on_child)
+		options->on_child(options->context, parser->child.pid);
+	return true;
+}
+
+void parser_rest(struct parser *parser)
+{
+	parser->rest_until_ns = clock_now_ns() + REST_NS;
+}
+
+static void bury(struct parser *parser, bool timed_out)
+{
+	int status = stop(parser);
+	const char *cause = WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it exited";
+
+	if (!parser->has_warned)
+		log_warning("the process that reads symbols failed (%s); starting another",
+			    timed_out ? "it took too long" : cause);
+	parser->has_warned = true;
+}
+
+static void pass_forgotten(GArray *ids, struct wire_forgotten *forgotten)
+{
+	uint32_t count = MIN(ids->len, WIRE_MAX_FORGOTTEN);
+
+	forgotten->count = count;
+	if (!count)
+		return;
+	memcpy(forgotten->ids, &g_array_index(ids, uint32_t, ids->len - count),
+	       count * sizeof(uint32_t));
+	g_array_set_size(ids, ids->len - count);
+}
+
+static bool reply(struct parser *parser, const struct wire_message *message, int fd)
+{
+	bool is_sent = message->type == WIRE_WARN || wire_send_fd(parser->child.socket, fd);
+
+	if (fd >= 0)
+		close(fd);
+	tick(parser);
+	return is_sent;
+}
+
+bool parser_call(struct parser *parser, parser_answer *answer, void *context,
+		 struct wire_result *result)
+{
+	int64_t patience_ns = timeout_ns(parser);
+	struct wire_message message;
+	bool is_well;
+
+	pass_forgotten(parser->forgotten_files, &parser->memory->files);
+	pass_forgotten(parser->forgotten_spaces, &parser->memory->spaces);
+	parser->next_tick_ns = clock_now_ns() + TICK_NS / 2;
+	is_well = wire_send_fd(parser->child.socket, -1);
+	for (int i = 0; is_well && i < MAX_MESSAGES; i++) {
+		if (!receive(parser, &message, &patience_ns) || message.type > WIRE_WARN)
+			break;
+		if (message.type == WIRE_DONE) {
+			*result = message.result;
+			parser->usage = result->usage;
+			return true;
+		}
+		is_well = reply(parser, &message, answer(context, &message));
+	}
+	bury(parser, patience_ns <= 0);
+	return false;
+}
+
+void parser_forget_file(struct parser *parser, uint32_t file)
+{
+	if (parser->child.pid)
+		g_array_append_val(parser->forgotten_files, file);
+}
+
+void parser_forget_space(struct parser *parser, uint32_t space)
+{
+	if (parser->child.pid)
+		g_array_append_val(parser->forgotten_spaces, space);
+}
+
+void parser_init(struct parser *parser, const struct symbolizer_options *options)
+{
+	*parser = (struct parser){
+		.options = options,
+		.forgotten_files = g_array_new(false, false, sizeof(uint32_t)),
+		.forgotten_spaces = g_array_new(false, false, sizeof(uint32_t)),
+	};
+}
+
+void parser_deinit(struct parser *parser)
+{
+	stop(parser);
+	g_array_unref(parser->forgotten_files);
+	g_array_unref(parser->forgotten_spaces);
+}

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One job for the child: handing it the files that it may have, and surviving its death. */
+#ifndef STALLCTL_SYMBOLIZER_REQUEST_H
+#define STALLCTL_SYMBOLIZER_REQUEST_H
+
+#include "symbolizer/debuginfod.h"
+#include "symbolizer/parser.h"
+#include "symbolizer/tracker.h"
+
+struct symbolizer {
+	struct symbolizer_options options;
+	struct tracker tracker;
+	struct parser parser;
+	struct debuginfod *debuginfod;
+	GHashTable *warnings; /* those given so far */
+};
+
+struct parse_request {
+	/* To unwind against the space's view: */
+	struct space *space;
+	const struct raw_stack *raw;
+	/* Or to inspect: */
+	struct mapped_file *file;
+	const void *question;
+	size_t question_size;
+};
+
+/* On success the rest of the reply is in the parser's memory, until the next request. */
+bool parse_request_run(struct symbolizer *symbolizer, const struct parse_request *request,
+		       struct wire_result *result);
+
+/* Once for each path and problem. */
+void symbolizer_warn(struct symbolizer *symbolizer, const char *path, const char *problem);
+
+#endif

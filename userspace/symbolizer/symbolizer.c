@@ -1,0 +1,214 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "symbolizer/symbolizer.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "symbolizer/reply.h"
+#include "symbolizer/request.h"
+
+/* Each further attempt means that another file was rewritten under us. */
+#define UNWIND_ATTEMPTS 3
+
+static void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit))
+		return;
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+static void forget_file(void *parser, struct mapped_file *file)
+{
+	if (file->is_offered)
+		parser_forget_file(parser, file->id);
+}
+
+static void forget_space(void *parser, struct space *space)
+{
+	if (space->is_offered)
+		parser_forget_space(parser, space->id);
+}
+
+static int start(struct symbolizer *symbolizer, struct error *error)
+{
+	struct tracker *tracker = &symbolizer->tracker;
+
+	tracker->events = mapping_events_create(space_table_apply, &tracker->spaces, error);
+	if (!tracker->events)
+		return -1;
+	if (!parser_start(&symbolizer->parser))
+		return error_set(
+			error,
+			"cannot start the process that reads symbols; it needs seccomp filters, and the right to become user 65534");
+	if (symbolizer->options.use_debuginfod)
+		symbolizer->debuginfod = debuginfod_create(&symbolizer->options);
+	return 0;
+}
+
+struct symbolizer *symbolizer_create(const struct symbolizer_options *options, struct error *error)
+{
+	struct symbolizer *symbolizer = g_new0(struct symbolizer, 1);
+	struct tracker *tracker = &symbolizer->tracker;
+
+	raise_descriptor_limit();
+	symbolizer->options = *options;
+	symbolizer->warnings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	parser_init(&symbolizer->parser, &symbolizer->options);
+	tracker->options = &symbolizer->options;
+	tracker->files = file_table_create(forget_file, &symbolizer->parser);
+	space_table_init(&tracker->spaces, forget_space, &symbolizer->parser);
+	if (start(symbolizer, error)) {
+		symbolizer_destroy(symbolizer);
+		return NULL;
+	}
+	return symbolizer;
+}
+
+void symbolizer_destroy(struct symbolizer *symbolizer)
+{
+	if (!symbolizer)
+		return;
+	debuginfod_destroy(symbolizer->debuginfod);
+	mapping_events_destroy(symbolizer->tracker.events);
+	space_table_deinit(&symbolizer->tracker.spaces);
+	file_table_destroy(symbolizer->tracker.files);
+	parser_deinit(&symbolizer->parser);
+	g_hash_table_unref(symbolizer->warnings);
+	g_free(symbolizer);
+}
+
+int symbolizer_fd(const struct symbolizer *symbolizer)
+{
+	return mapping_events_fd(symbolizer->tracker.events);
+}
+
+void symbolizer_poll(struct symbolizer *symbolizer)
+{
+	tracker_poll(&symbolizer->tracker);
+}
+
+void symbolizer_watch(struct symbolizer *symbolizer, pid_t pid, int64_t time_ns)
+{
+	if (pid > 0)
+		tracker_watch(&symbolizer->tracker, pid, time_ns);
+}
+
+void symbolizer_cpu_online(struct symbolizer *symbolizer, unsigned int cpu)
+{
+	mapping_events_reopen(symbolizer->tracker.events, cpu);
+}
+
+void symbolizer_expire(struct symbolizer *symbolizer, int64_t time_ns)
+{
+	space_table_expire(&symbolizer->tracker.spaces, time_ns);
+	file_table_expire(symbolizer->tracker.files, time_ns);
+}
+
+/*
+ * Whether the files behind @reply still are what their IDs stand for. That is worth a system call
+ * if the child has just read from them, or if they were last seen before the stack was taken.
+ */
+static bool files_held_still(const struct unwind_reply *reply, const struct space_view *view,
+			     int64_t time_ns, bool has_read)
+{
+	bool held_still = true;
+
+	for (uint32_t i = 0; i < reply->depth; i++) {
+		const struct view_file *entry;
+
+		if (i && reply->frames[i].file == reply->frames[i - 1].file)
+			continue;
+		entry = space_view_file(view, reply->frames[i].file);
+		if (entry && (has_read || entry->file->checked_ns < time_ns))
+			held_still &= mapped_file_check(entry->file);
+	}
+	return held_still;
+}
+
+/* NULL if a file turned out to have been rewritten. */
+static const struct stack *try_unwind(struct symbolizer *symbolizer, struct space *space,
+				      int64_t time_ns, const struct raw_stack *raw)
+{
+	struct parse_request request = { .space = space, .raw = raw };
+	struct symbol_usage before = symbolizer->parser.usage;
+	const struct stack *stack = NULL;
+	struct unwind_reply reply;
+	struct wire_result result;
+	bool has_read;
+
+	if (!parse_request_run(symbolizer, &request, &result) ||
+	    !unwind_reply_copy(&reply, symbolizer->parser.memory, &result))
+		unwind_reply_make_up(&reply, space->view, raw->registers[RAW_REGISTER_IP]);
+	has_read = memcmp(&before, &symbolizer->parser.usage, sizeof(before)) != 0;
+	if (files_held_still(&reply, space->view, time_ns, has_read))
+		stack = unwind_reply_stack(&reply, space->view);
+	unwind_reply_release(&reply);
+	return stack;
+}
+
+const struct stack *symbolizer_unwind(struct symbolizer *symbolizer, pid_t pid, int64_t time_ns,
+				      const struct raw_stack *raw)
+{
+	const struct stack *stack = NULL;
+
+	for (int i = 0; !stack && pid > 0 && i < UNWIND_ATTEMPTS; i++)
+		stack = try_unwind(symbolizer, tracker_view(&symbolizer->tracker, pid, time_ns),
+				   time_ns, raw);
+	return stack ?: stack_create(NULL, 0, STACK_CUT_UNWIND);
+}
+
+bool symbolizer_inspect(struct symbolizer *symbolizer, struct mapped_file *file,
+			const void *request, size_t request_size, void *reply, size_t reply_size)
+{
+	struct parse_request job = { .file = file,
+				     .question = request,
+				     .question_size = request_size };
+	struct wire_result result;
+	bool is_answered;
+
+	g_assert(request_size <= INSPECT_MAX_BYTES && reply_size <= INSPECT_MAX_BYTES);
+	if (!file->is_elf || file->is_banned)
+		return false;
+	mapped_file_get(file);
+	is_answered = parse_request_run(symbolizer, &job, &result) && result.is_elf &&
+		      mapped_file_check(file);
+	if (is_answered)
+		memcpy(reply, symbolizer->parser.memory->inspect_reply, reply_size);
+	mapped_file_put(file);
+	return is_answered;
+}
+
+void symbolizer_usage(const struct symbolizer *symbolizer, struct symbol_usage *usage)
+{
+	*usage = symbolizer->parser.usage;
+}
+
+uint64_t symbolizer_lost(const struct symbolizer *symbolizer)
+{
+	return mapping_events_lost(symbolizer->tracker.events);
+}
+
+struct mapped_file *symbolizer_open_path(struct symbolizer *symbolizer, const char *path,
+					 struct error *error)
+{
+	g_autofree char *real_path = realpath(path, NULL);
+	struct mapped_file *file = NULL;
+	struct found_file found;
+	int cause;
+
+	if (found_file_find(&found, NULL, path, 0)) {
+		file = file_table_open(symbolizer->tracker.files, &found, real_path ?: path, false);
+		cause = errno;
+		found_file_release(&found);
+	} else {
+		cause = errno;
+	}
+	if (!file)
+		error_set(error, "cannot open %s: %s", path,
+			  cause == ENOEXEC ? "not a regular file" : strerror(cause));
+	return file;
+}
