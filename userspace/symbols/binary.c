@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "symbols/binary.h"
+
+#include <stdlib.h>
+
+#include "symbols/elf_tables.h"
+#include "symbols/go_layout.h"
+#include "symbols/usdt.h"
+
+struct binary {
+	struct elf_image image;
+	struct elf_symbols dynamic, all;
+	struct go_program go;
+	bool is_go;
+};
+
+struct binary *binary_open(int fd)
+{
+	struct binary *binary = calloc(1, sizeof(*binary));
+
+	if (!binary)
+		return NULL;
+	if (!elf_image_parse(&binary->image, file_map(fd))) {
+		binary_close(binary);
+		return NULL;
+	}
+	binary->dynamic = elf_dynamic_symbols(&binary->image);
+	binary->all = elf_static_symbols(&binary->image);
+	binary->is_go = go_program_open(&binary->go, &binary->image);
+	return binary;
+}
+
+void binary_close(struct binary *binary)
+{
+	if (!binary)
+		return;
+	file_unmap(binary->image.file);
+	free(binary);
+}
+
+/* An exported, current definition is better than a static or an obsolete one. */
+static const Elf64_Sym *find_symbol(const struct elf_symbols *symbols, const char *name)
+{
+	const Elf64_Sym *best = NULL;
+	size_t length = strlen(name);
+
+	for (size_t i = 0; i < symbols->count; i++) {
+		const Elf64_Sym *symbol = &symbols->items[i];
+		unsigned int type = ELF64_ST_TYPE(symbol->st_info);
+		const char *found;
+
+		if ((type != STT_FUNC && type != STT_GNU_IFUNC) || symbol->st_shndx == SHN_UNDEF)
+			continue;
+		found = bytes_string(symbols->strings, symbol->st_name);
+		if (!found || *found != *name || strncmp(found, name, length) != 0 ||
+		    (found[length] && found[length] != '@'))
+			continue;
+		if (ELF64_ST_BIND(symbol->st_info) != STB_LOCAL &&
+		    !elf_symbol_is_obsolete(symbols, i))
+			return symbol;
+		if (!best)
+			best = symbol;
+	}
+	return best;
+}
+
+static bool code_offset(const struct binary *binary, uint64_t address, uint64_t *offset)
+{
+	return elf_is_code(&binary->image, address) &&
+	       elf_address_to_offset(&binary->image, address, offset);
+}
+
+bool binary_find_function(struct binary *binary, const char *name, uint64_t *offset)
+{
+	struct go_function function;
+	const Elf64_Sym *symbol;
+
+	/* Every Go function's name has its package in front. */
+	if (binary->is_go && strchr(name, '.') &&
+	    go_table_find_name(&binary->go.table, name, &function))
+		return code_offset(binary, function.entry, offset);
+	symbol = find_symbol(&binary->dynamic, name);
+	if (!symbol)
+		symbol = find_symbol(&binary->all, name);
+	return symbol && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC &&
+	       code_offset(binary, symbol->st_value, offset);
+}
+
+static bool locate_site(const struct binary *binary, const struct usdt_note *note,
+			struct usdt_site *site)
+{
+	/* A tool that moves a linked file leaves the notes alone; this section shows how far. */
+	const Elf64_Shdr *base = elf_image_section(&binary->image, ".stapsdt.base");
+	uint64_t shift = base && note->base ? base->sh_addr - note->base : 0;
+
+	if (note->semaphore && !elf_address_to_offset(&binary->image, note->semaphore + shift,
+						      &site->semaphore_offset))
+		return false;
+	return code_offset(binary, note->address + shift, &site->offset);
+}
+
+unsigned int binary_find_usdt(struct binary *binary, const char *provider, const char *name,
+			      struct usdt_site *sites, unsigned int max_sites)
+{
+	struct cursor notes = { elf_named_bytes(&binary->image, ".note.stapsdt") };
+	unsigned int count = 0;
+	struct usdt_note note;
+
+	while (usdt_next_note(&notes, &note)) {
+		struct usdt_site site = { 0 };
+
+		if (strcmp(note.provider, provider) != 0 || strcmp(note.name, name) != 0 ||
+		    !locate_site(binary, &note, &site))
+			continue;
+		usdt_parse_arguments(note.arguments, &site);
+		if (count < max_sites)
+			sites[count] = site;
+		count++;
+	}
+	return count;
+}
+
+const char *binary_soname(struct binary *binary)
+{
+	uint64_t offset = elf_dynamic(&binary->image, DT_SONAME);
+
+	return offset ? bytes_string(binary->dynamic.strings, offset) : NULL;
+}
+
+int binary_go_version(struct binary *binary)
+{
+	return go_version(&binary->image);
+}
+
+bool binary_go_layout(struct binary *binary, struct go_layout *layout)
+{
+	return binary->is_go && go_find_layout(&binary->go, &binary->image, layout);
+}

@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "symbols/go_layout.h"
+
+#include "symbols/elf_tables.h"
+
+/* From the runtime's type descriptions. */
+enum {
+	TYPE_SIZE = 0,
+	TYPE_KIND = 23,
+	POINTER_TARGET = 48,
+	STRUCT_FIELDS = 56,
+	STRUCT_FIELD_COUNT = 64,
+	FIELD_NAME = 0,
+	FIELD_TYPE = 8,
+	FIELD_OFFSET = 16,
+	FIELD_SIZE = 24,
+};
+
+#define KIND_MASK 31
+#define KIND_POINTER 22
+#define KIND_STRUCT 25
+#define MAX_FIELDS 256
+#define MAX_NAME_CANDIDATES 16
+#define WORD 8
+
+/* A name is flags, a length and the letters. */
+#define GOID_NAME "\0\4goid"
+
+struct search {
+	const struct elf_image *image;
+	struct go_layout *layout;
+};
+
+struct field {
+	uint64_t type;
+	uint32_t offset;
+};
+
+static uint64_t number_at(const struct elf_image *image, uint64_t address, size_t size)
+{
+	return bytes_number(elf_bytes_at(image, address), 0, size);
+}
+
+static bool is_kind(const struct elf_image *image, uint64_t type, unsigned int kind)
+{
+	return (number_at(image, type + TYPE_KIND, 1) & KIND_MASK) == kind;
+}
+
+static bool field_is_named(const struct elf_image *image, uint64_t record, const char *name)
+{
+	struct bytes found = elf_bytes_at(image, elf_read_pointer(image, record + FIELD_NAME));
+
+	return bytes_number(found, 1, 1) == strlen(name) &&
+	       bytes_match(found, 2, name, strlen(name));
+}
+
+static bool find_field(const struct elf_image *image, uint64_t type, const char *name,
+		       struct field *field)
+{
+	uint64_t record = elf_read_pointer(image, type + STRUCT_FIELDS);
+	uint64_t count = number_at(image, type + STRUCT_FIELD_COUNT, WORD);
+
+	if (!is_kind(image, type, KIND_STRUCT) || count > MAX_FIELDS)
+		return false;
+	for (; count--; record += FIELD_SIZE) {
+		uint64_t offset = number_at(image, record + FIELD_OFFSET, WORD);
+
+		if (!field_is_named(image, record, name))
+			continue;
+		*field = (struct field){ elf_read_pointer(image, record + FIELD_TYPE), offset };
+		return offset < number_at(image, type + TYPE_SIZE, WORD) && offset <= UINT16_MAX;
+	}
+	return false;
+}
+
+/* Adds the offset of a field that must be one word wide to that of its structure. */
+static bool find_word(const struct elf_image *image, struct field outer, const char *name,
+		      uint32_t *offset)
+{
+	struct field field;
+
+	if (!find_field(image, outer.type, name, &field))
+		return false;
+	*offset = outer.offset + field.offset;
+	return number_at(image, field.type + TYPE_SIZE, WORD) == WORD;
+}
+
+static uint64_t pointer_target(const struct elf_image *image, uint64_t type)
+{
+	return is_kind(image, type, KIND_POINTER) ? elf_read_pointer(image, type + POINTER_TARGET) :
+						    0;
+}
+
+static bool read_layout(const struct elf_image *image, uint64_t m_type, struct go_layout *layout)
+{
+	struct field m = { m_type }, g = { 0 }, current, stack, saved;
+
+	if (!find_field(image, m.type, "curg", &current))
+		return false;
+	g.type = pointer_target(image, current.type);
+	layout->m_curg = current.offset;
+	/* A g starts with its stack's bounds, which also rules out Go 1.18's doubled offsets. */
+	return find_field(image, g.type, "stack", &stack) &&
+	       find_word(image, stack, "lo", &layout->g_stack_lo) &&
+	       find_word(image, stack, "hi", &layout->g_stack_hi) && layout->g_stack_hi == WORD &&
+	       find_field(image, g.type, "sched", &saved) &&
+	       find_word(image, saved, "sp", &layout->g_sched_sp) &&
+	       find_word(image, saved, "pc", &layout->g_sched_pc) &&
+	       find_word(image, saved, "bp", &layout->g_sched_bp) &&
+	       find_word(image, g, "m", &layout->g_m) &&
+	       find_word(image, g, "goid", &layout->g_goid) &&
+	       find_word(image, m, "procid", &layout->m_procid);
+}
+
+/* Other structures have a goid too. The one wanted has an m before it, which leads back to g. */
+static bool accept_goid_field(void *context, uint64_t record)
+{
+	const struct search *search = context;
+	const struct elf_image *image = search->image;
+
+	for (unsigned int i = 0; i < MAX_FIELDS; i++, record -= FIELD_SIZE) {
+		uint64_t type = elf_read_pointer(image, record + FIELD_TYPE);
+
+		if (field_is_named(image, record, "m"))
+			return read_layout(image, pointer_target(image, type), search->layout);
+		if (!number_at(image, record + FIELD_OFFSET, WORD))
+			break;
+	}
+	return false;
+}
+
+static bool find_structures(const struct go_program *program, struct search *search)
+{
+	struct bytes rest = program->types;
+
+	for (unsigned int i = 0; i < MAX_NAME_CANDIDATES && rest.size; i++) {
+		const uint8_t *name =
+			memmem(rest.data, rest.size, GOID_NAME, sizeof(GOID_NAME) - 1);
+
+		if (!name)
+			break;
+		if (elf_find_pointer(search->image,
+				     program->types_address + (name - program->types.data),
+				     accept_goid_field, search))
+			return true;
+		rest = bytes_from(rest, name - rest.data + 1);
+	}
+	return false;
+}
+
+/*
+ * runtime.stackcheck begins by loading g. In a shared library the offset comes from the dynamic
+ * linker, so the file cannot tell it and neither form matches.
+ */
+static bool find_tls_offset(const struct go_program *program, const struct elf_image *image,
+			    int32_t *offset)
+{
+	struct go_function function;
+	struct bytes code;
+
+	if (!go_table_find_name(&program->table, "runtime.stackcheck", &function))
+		return false;
+	code = elf_bytes_at(image, function.entry);
+	/* mov %fs:OFFSET, %rax */
+	if (bytes_match(code, 0, "\x64\x48\x8b\x04\x25", 5))
+		*offset = (int32_t)bytes_number(code, 5, 4);
+	/* mov $OFFSET, %rcx; mov %fs:(%rcx), %rax */
+	else if (bytes_match(code, 0, "\x48\xc7\xc1", 3) &&
+		 bytes_match(code, 7, "\x64\x48\x8b\x01", 4))
+		*offset = (int32_t)bytes_number(code, 3, 4);
+	else
+		return false;
+	return *offset < 0;
+}
+
+bool go_find_layout(const struct go_program *program, const struct elf_image *image,
+		    struct go_layout *layout)
+{
+	struct go_layout found = { 0 };
+	struct search search = { image, &found };
+
+	if (!find_tls_offset(program, image, &found.tls_g) || !find_structures(program, &search))
+		return false;
+	*layout = found;
+	return true;
+}

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Unwind rules for Go code, with the runtime's stack switches. */
+#ifndef STALLCTL_SYMBOLS_GO_RULE_H
+#define STALLCTL_SYMBOLS_GO_RULE_H
+
+#include "symbols/go_program.h"
+#include "symbols/rule.h"
+
+/* RULE_NONE if @ip is not in Go code. */
+struct rule go_rule(const struct go_table *table, const struct elf_image *image, uint64_t ip,
+		    bool interrupted);
+
+#endif

@@ -1,0 +1,214 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "symbols/go_table.h"
+
+#include "symbols/search.h"
+
+#define MAGIC_1_18 0xfffffff0
+#define MAGIC_1_20 0xfffffff1
+#define HEADER_SIZE 72
+#define INDEX_ROW_SIZE 8
+
+/* Fields of the runtime's _func. */
+enum {
+	FUNC_NAME = 4,
+	FUNC_FRAME_SIZES = 16,
+	FUNC_FILES = 20,
+	FUNC_LINES = 24,
+	FUNC_VALUE_TABLE_COUNT = 28,
+	FUNC_UNIT = 32,
+};
+
+#define FLAG_WRITES_SP 2
+#define VALUES_INLINE_INDEX 2
+#define DATA_INLINE_TREE 3
+
+/* What Go 1.20 changed: the size of _func, and the runtime's inlinedCall. */
+struct format {
+	uint8_t function_size, call_size, call_name, call_parent;
+};
+
+static struct format format_of(const struct go_table *table)
+{
+	return table->is_before_1_20 ? (struct format){ 40, 20, 12, 16 } :
+				       (struct format){ 44, 16, 4, 8 };
+}
+
+/* The header has the offsets of five consecutive parts. */
+static struct bytes part(struct bytes bytes, unsigned int index)
+{
+	uint64_t start = bytes_number(bytes, 32 + 8 * index, 8);
+	uint64_t end = index < 4 ? bytes_number(bytes, 40 + 8 * index, 8) : bytes.size;
+
+	return start < HEADER_SIZE ? (struct bytes){ 0 } : bytes_slice(bytes, start, end - start);
+}
+
+bool go_table_parse(struct go_table *table, struct bytes bytes)
+{
+	uint64_t magic = bytes_number(bytes, 0, 4);
+
+	/* Two bytes of padding, the size of the smallest instruction and that of a pointer. */
+	if ((magic != MAGIC_1_18 && magic != MAGIC_1_20) || !bytes_match(bytes, 4, "\0\0\1\10", 4))
+		return false;
+	*table = (struct go_table){
+		.names = part(bytes, 0),
+		.units = part(bytes, 1),
+		.files = part(bytes, 2),
+		.values = part(bytes, 3),
+		.functions = part(bytes, 4),
+		.function_count = bytes_number(bytes, 8, 8),
+		.is_before_1_20 = magic == MAGIC_1_18,
+	};
+	return table->names.size && table->values.size && table->function_count &&
+	       table->function_count < table->functions.size / INDEX_ROW_SIZE;
+}
+
+static uint32_t field(const struct go_function *function, uint64_t offset)
+{
+	return bytes_number(function->record, offset, 4);
+}
+
+static bool function_at(const struct go_table *table, size_t index, struct go_function *function)
+{
+	uint64_t row = bytes_number(table->functions, index * INDEX_ROW_SIZE, INDEX_ROW_SIZE);
+
+	function->entry = table->text + (uint32_t)row;
+	function->record = bytes_from(table->functions, row >> 32);
+	function->name = bytes_string(table->names, field(function, FUNC_NAME));
+	function->writes_sp =
+		bytes_number(function->record, format_of(table).function_size - 3, 1) &
+		FLAG_WRITES_SP;
+	return function->name && function->record.size >= format_of(table).function_size &&
+	       field(function, 0) == (uint32_t)row;
+}
+
+bool go_table_find(const struct go_table *table, uint64_t address, struct go_function *function)
+{
+	/* One more row marks the end of the last function. */
+	size_t started = search_up_to(table->functions.data, table->function_count + 1,
+				      INDEX_ROW_SIZE, sizeof(uint32_t), address - table->text);
+
+	return started && started <= table->function_count &&
+	       function_at(table, started - 1, function);
+}
+
+static uint32_t read_varint(struct cursor *cursor)
+{
+	if (cursor->at < cursor->bytes.size && cursor->bytes.data[cursor->at] < 0x80)
+		return cursor->bytes.data[cursor->at++];
+	return cursor_uleb(cursor);
+}
+
+/* Tables of values by address are pairs of changes, the value's in zigzag form. -1 if none. */
+static int32_t value_at(const struct go_table *table, uint32_t offset, uint64_t distance)
+{
+	struct cursor cursor = { table->values, offset };
+	uint32_t value = UINT32_MAX;
+	uint64_t end = 0;
+
+	while (offset && !cursor.failed) {
+		uint32_t change = read_varint(&cursor), length;
+
+		if (!change && end)
+			break;
+		value += -(change & 1) ^ (change >> 1);
+		length = read_varint(&cursor);
+		end += length;
+		if (distance < end)
+			return (int32_t)value;
+		if (!length && !change)
+			break;
+	}
+	return -1;
+}
+
+int32_t go_frame_size(const struct go_table *table, const struct go_function *function,
+		      uint64_t address)
+{
+	return value_at(table, field(function, FUNC_FRAME_SIZES), address - function->entry);
+}
+
+static const char *source_at(const struct go_table *table, const struct go_function *function,
+			     uint64_t distance)
+{
+	int32_t file = value_at(table, field(function, FUNC_FILES), distance);
+	uint64_t slot = 4 * ((uint64_t)field(function, FUNC_UNIT) + file);
+
+	if (file < 0 || slot >= table->units.size)
+		return NULL;
+	return bytes_string(table->files, bytes_number(table->units, slot, 4));
+}
+
+bool go_table_find_name(const struct go_table *table, const char *name,
+			struct go_function *function)
+{
+	bool found = false;
+
+	for (size_t i = 0; i < table->function_count; i++) {
+		struct go_function candidate;
+		const char *source;
+
+		if (!function_at(table, i, &candidate) || strcmp(candidate.name, name) != 0)
+			continue;
+		*function = candidate;
+		found = true;
+		source = source_at(table, function, 0);
+		if (source && strcmp(source, "<autogenerated>") != 0)
+			break;
+	}
+	return found;
+}
+
+/* The record of the innermost call inlined at this place; empty if there is none. */
+static struct bytes inlined_call(const struct go_table *table, const struct go_function *function,
+				 uint64_t distance)
+{
+	struct format format = format_of(table);
+	uint64_t table_count = field(function, FUNC_VALUE_TABLE_COUNT);
+	uint64_t data_count = bytes_number(function->record, format.function_size - 1, 1), tree;
+	int32_t index;
+
+	if (table_count <= VALUES_INLINE_INDEX || data_count <= DATA_INLINE_TREE)
+		return (struct bytes){ 0 };
+	tree = field(function, format.function_size + 4 * (table_count + DATA_INLINE_TREE));
+	index = value_at(table, field(function, format.function_size + 4 * VALUES_INLINE_INDEX),
+			 distance);
+	if (index < 0 || tree == UINT32_MAX)
+		return (struct bytes){ 0 };
+	return bytes_slice(table->function_data, tree + (uint64_t)index * format.call_size,
+			   format.call_size);
+}
+
+unsigned int go_table_describe(const struct go_table *table, uint64_t address,
+			       struct symbol_frame *frames, unsigned int max_frames)
+{
+	struct format format = format_of(table);
+	struct go_function function;
+	unsigned int count = 0;
+	uint64_t distance;
+
+	if (!go_table_find(table, address, &function))
+		return 0;
+	for (distance = address - function.entry; count < max_frames;) {
+		int32_t line = value_at(table, field(&function, FUNC_LINES), distance);
+		struct symbol_frame *frame = &frames[count];
+		struct bytes call;
+
+		/* The index says only where a function starts. Its lines say where it ends. */
+		if (line < 0 && !count)
+			break;
+		count++;
+		call = inlined_call(table, &function, distance);
+		*frame = (struct symbol_frame){
+			.function = function.name,
+			.source = source_at(table, &function, distance),
+			.line = line < 0 ? 0 : line,
+		};
+		if (!call.size)
+			break;
+		frame->function =
+			bytes_string(table->names, bytes_number(call, format.call_name, 4));
+		frame->flags = FRAME_INLINED;
+		distance = bytes_number(call, format.call_parent, 4);
+	}
+	return count;
+}

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A thread as the unwinder sees it in one frame: some registers, and copies of its stacks. */
+#ifndef STALLCTL_SYMBOLS_MACHINE_H
+#define STALLCTL_SYMBOLS_MACHINE_H
+
+#include "symbols/bytes.h"
+#include "symbols/raw_stack.h"
+
+enum {
+	REG_AX = 0,
+	REG_BX = 3,
+	REG_FP = RAW_REGISTER_FP,
+	REG_SP = RAW_REGISTER_SP,
+	REG_R12 = 12,
+	REG_R13,
+	REG_R14,
+	REG_R15,
+	REG_IP = RAW_REGISTER_IP,
+};
+
+#define REG_BIT(reg) (UINT32_C(1) << (reg))
+#define ALL_REGISTERS (REG_BIT(RAW_REGISTERS) - 1)
+#define CALLEE_SAVED                                                               \
+	(REG_BIT(REG_BX) | REG_BIT(REG_FP) | REG_BIT(REG_R12) | REG_BIT(REG_R13) | \
+	 REG_BIT(REG_R14) | REG_BIT(REG_R15))
+
+struct machine {
+	const struct raw_stack *raw;
+	uint64_t registers[RAW_REGISTERS];
+	uint32_t known;
+	bool interrupted; /* the IP is the next instruction to run, not a return address */
+	bool lacked_bytes; /* something in this step was not among the copied bytes */
+	bool left_system_stack; /* the parked goroutine has been used */
+};
+
+static inline bool machine_knows(const struct machine *machine, uint64_t reg)
+{
+	return reg < RAW_REGISTERS && (machine->known & REG_BIT(reg));
+}
+
+static inline void machine_set(struct machine *machine, unsigned int reg, uint64_t value)
+{
+	machine->registers[reg] = value;
+	machine->known |= REG_BIT(reg);
+}
+
+static inline bool machine_read(struct machine *machine, uint64_t address, uint64_t *value)
+{
+	for (size_t i = 0; i < RAW_SEGMENTS; i++) {
+		const struct raw_segment *segment = &machine->raw->segments[i];
+		uint64_t at = address - segment->address;
+
+		if (at < segment->size && segment->size - at >= sizeof(*value)) {
+			memcpy(value, (const char *)segment->bytes + at, sizeof(*value));
+			return true;
+		}
+	}
+	machine->lacked_bytes = true;
+	return false;
+}
+
+#endif

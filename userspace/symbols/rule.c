@@ -1,0 +1,274 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "symbols/rule.h"
+
+#define WORD sizeof(uint64_t)
+
+/* In the kernel's ucontext, the registers follow flags, a link and a stack_t. */
+#define UCONTEXT_REGISTERS 40
+
+static const uint8_t saved_registers[RULE_SAVED_REGISTERS] = {
+	REG_FP, REG_BX, REG_R12, REG_R13, REG_R14, REG_R15,
+};
+
+static bool compress_saved(const struct cfi_rule *rule, uint8_t *words)
+{
+	uint64_t below = -rule->value;
+
+	if (rule->how == CFI_UNCHANGED)
+		return true;
+	*words = below / WORD;
+	return rule->how == CFI_AT_OFFSET && below && *words * WORD == below;
+}
+
+struct rule rule_from_row(const struct cfi_row *row)
+{
+	const struct cfi_rule *return_address = &row->rules[REG_IP];
+	const struct rule full = { .kind = RULE_FULL_ROW };
+	struct rule rule = { (int32_t)row->cfa_offset, RULE_OFFSETS, row->cfa_register };
+
+	if (return_address->how == CFI_UNDEFINED)
+		return (struct rule){ .kind = RULE_ROOT };
+	if (row->cfa_expression.size || row->cfa_register >= RAW_REGISTERS ||
+	    row->cfa_offset > INT32_MAX || row->rules[REG_SP].how != CFI_UNCHANGED ||
+	    return_address->how != CFI_AT_OFFSET || return_address->value != -WORD)
+		return full;
+	for (size_t i = 0; i < RULE_SAVED_REGISTERS; i++)
+		if (!compress_saved(&row->rules[saved_registers[i]], &rule.saved[i]))
+			return full;
+	return rule;
+}
+
+/* In an epilogue the CFI still points at slots that have been popped. */
+static void restore_saved(struct machine *machine, unsigned int reg, uint64_t address)
+{
+	if (machine_read(machine, address, &machine->registers[reg]))
+		machine->known |= REG_BIT(reg);
+	else if (address >= machine->registers[REG_SP])
+		machine->known &= ~REG_BIT(reg);
+}
+
+static bool return_to(struct machine *machine, uint64_t cfa)
+{
+	machine->known &= CALLEE_SAVED;
+	machine->known |= REG_BIT(REG_IP);
+	machine->interrupted = false;
+	machine_set(machine, REG_SP, cfa);
+	return machine_read(machine, cfa - WORD, &machine->registers[REG_IP]);
+}
+
+static bool step_offsets(const struct rule *rule, struct machine *machine)
+{
+	uint64_t cfa = machine->registers[rule->cfa_register] + rule->cfa_offset;
+
+	/* A CFA from another register may lie on another stack, after a switch. */
+	if (!machine_knows(machine, rule->cfa_register) || cfa == machine->registers[REG_SP])
+		return false;
+	for (size_t i = 0; i < RULE_SAVED_REGISTERS; i++)
+		if (rule->saved[i])
+			restore_saved(machine, saved_registers[i], cfa - rule->saved[i] * WORD);
+	return return_to(machine, cfa);
+}
+
+/* Code that keeps no frame pointer may have anything in that register. */
+static bool step_frame_pointer(struct machine *machine)
+{
+	uint64_t fp = machine->registers[REG_FP], sp = machine->registers[REG_SP];
+
+	if (!machine_knows(machine, REG_FP) || fp % WORD || fp < sp ||
+	    fp - sp > RAW_SEGMENT_MAX_BYTES)
+		return false;
+	restore_saved(machine, REG_FP, fp);
+	machine->known &= REG_BIT(REG_FP);
+	return return_to(machine, fp + 2 * WORD);
+}
+
+static bool step_signal_return(struct machine *machine)
+{
+	/* struct sigcontext: r8 to r15, rdi, rsi, rbp, rbx, rdx, rax, rcx, rsp, rip. */
+	static const uint8_t order[RAW_REGISTERS] = { 8, 9, 10, 11, 12, 13, 14, 15, 5,
+						      4, 6, 3,	1,  0,	2,  7,	16 };
+	uint64_t context = machine->registers[REG_SP] + UCONTEXT_REGISTERS;
+
+	for (size_t i = 0; i < RAW_REGISTERS; i++)
+		if (!machine_read(machine, context + i * WORD, &machine->registers[order[i]]))
+			return false;
+	machine->known = ALL_REGISTERS;
+	machine->interrupted = true;
+	return true;
+}
+
+/* Go saves no register but the frame pointer, which is the first word of any frame. */
+static bool leave_go_frame(const struct rule *rule, struct machine *machine, uint64_t sp)
+{
+	uint64_t cfa = sp + rule->cfa_offset;
+
+	if (rule->cfa_offset > (int32_t)WORD)
+		restore_saved(machine, REG_FP, cfa - 2 * WORD);
+	machine->known &= REG_BIT(REG_FP);
+	if (!return_to(machine, cfa))
+		return false;
+	machine->interrupted = rule->kind == RULE_GO_INJECTED;
+	return true;
+}
+
+/* Calls into the vDSO keep the old stack pointer in r12. The frame pointer tells which holds. */
+static bool step_go_moved_sp(const struct rule *rule, struct machine *machine)
+{
+	uint64_t sp = machine->registers[REG_FP] + 2 * WORD - rule->cfa_offset;
+
+	if (!machine_knows(machine, REG_FP) || rule->cfa_offset <= (int32_t)WORD)
+		return false;
+	if (sp != machine->registers[REG_SP] &&
+	    (!machine_knows(machine, REG_R12) || sp != machine->registers[REG_R12]))
+		return false;
+	return leave_go_frame(rule, machine, sp);
+}
+
+static bool has_parked_goroutine(const struct machine *machine)
+{
+	return machine->raw->parked_ip && machine->raw->parked_sp && !machine->left_system_stack;
+}
+
+/* Within the switch itself, g.sched may still be that of an earlier one. */
+static bool step_to_goroutine(struct machine *machine)
+{
+	if (machine->interrupted || !has_parked_goroutine(machine))
+		return false;
+	machine->known = 0;
+	machine->left_system_stack = true;
+	machine_set(machine, REG_IP, machine->raw->parked_ip);
+	machine_set(machine, REG_SP, machine->raw->parked_sp);
+	machine_set(machine, REG_FP, machine->raw->parked_fp);
+	return true;
+}
+
+/* runtime.asmcgocall keeps the g that it left; if none, the word below is its stack pointer. */
+static bool step_cgo_call(const struct rule *rule, struct machine *machine)
+{
+	uint64_t sp = machine->registers[REG_SP], g, saved_sp;
+	uint64_t slot = sp + rule->saved_g;
+
+	if (machine->interrupted || !machine_read(machine, slot, &g) ||
+	    !machine_read(machine, slot - WORD, &saved_sp))
+		return false;
+	if (g)
+		return step_to_goroutine(machine);
+	return saved_sp > sp && leave_go_frame(rule, machine, saved_sp);
+}
+
+static bool is_root(const struct rule *rule, const struct machine *machine)
+{
+	if (rule->kind == RULE_CLONE)
+		return !machine->registers[REG_AX];
+	if (rule->kind == RULE_GO_SCHEDULER)
+		return !machine->interrupted && !has_parked_goroutine(machine);
+	return rule->kind == RULE_ROOT;
+}
+
+static bool step(const struct rule *rule, struct machine *machine)
+{
+	switch (rule->kind) {
+	case RULE_OFFSETS:
+		return step_offsets(rule, machine);
+	case RULE_FRAME_POINTER:
+		return step_frame_pointer(machine);
+	case RULE_SIGNAL_RETURN:
+		return step_signal_return(machine);
+	case RULE_CLONE:
+		return return_to(machine, machine->registers[REG_SP] + WORD);
+	case RULE_GO:
+	case RULE_GO_INJECTED:
+	case RULE_GO_UNSTARTED:
+	case RULE_GO_PLACEHOLDER:
+		return leave_go_frame(rule, machine, machine->registers[REG_SP]);
+	case RULE_GO_MOVES_SP:
+		return step_go_moved_sp(rule, machine);
+	case RULE_GO_CGO_CALL:
+		return step_cgo_call(rule, machine);
+	case RULE_GO_SYSTEM_STACK:
+	case RULE_GO_SCHEDULER:
+		return step_to_goroutine(machine);
+	default:
+		return false;
+	}
+}
+
+static enum stack_end why_cut(const struct machine *machine)
+{
+	return machine->lacked_bytes ? STACK_CUT_BYTES : STACK_CUT_UNWIND;
+}
+
+bool rule_step(const struct rule *rule, struct machine *machine, enum stack_end *end)
+{
+	machine->lacked_bytes = false;
+	if (is_root(rule, machine)) {
+		*end = STACK_COMPLETE;
+		return false;
+	}
+	if (step(rule, machine))
+		return true;
+	*end = why_cut(machine);
+	return false;
+}
+
+static bool find_cfa(const struct cfi_row *row, struct machine *machine, uint64_t *cfa)
+{
+	if (row->cfa_expression.size)
+		return cfi_evaluate(row->cfa_expression, machine, NULL, cfa);
+	if (!machine_knows(machine, row->cfa_register))
+		return false;
+	*cfa = machine->registers[row->cfa_register] + row->cfa_offset;
+	return true;
+}
+
+static bool recover(const struct cfi_rule *rule, unsigned int reg, struct machine *machine,
+		    uint64_t cfa, uint64_t *value)
+{
+	switch (rule->how) {
+	case CFI_UNCHANGED:
+		*value = reg == REG_SP ? cfa : machine->registers[reg];
+		return reg == REG_SP || (machine->known & CALLEE_SAVED & REG_BIT(reg));
+	case CFI_AT_OFFSET:
+		return machine_read(machine, cfa + rule->value, value);
+	case CFI_IS_OFFSET:
+		*value = cfa + rule->value;
+		return true;
+	case CFI_IN_REGISTER:
+		*value = machine->registers[rule->value % RAW_REGISTERS];
+		return machine_knows(machine, rule->value);
+	case CFI_AT_EXPRESSION:
+		return cfi_evaluate(rule->expression, machine, &cfa, value) &&
+		       machine_read(machine, *value, value);
+	case CFI_IS_EXPRESSION:
+		return cfi_evaluate(rule->expression, machine, &cfa, value);
+	default:
+		return false;
+	}
+}
+
+static bool step_row(const struct cfi_row *row, struct machine *machine)
+{
+	struct machine caller = { machine->raw, .left_system_stack = machine->left_system_stack };
+	uint64_t cfa, value;
+
+	if (!find_cfa(row, machine, &cfa))
+		return false;
+	for (unsigned int reg = 0; reg < RAW_REGISTERS; reg++)
+		if (recover(&row->rules[reg], reg, machine, cfa, &value))
+			machine_set(&caller, reg, value);
+	if (!machine_knows(&caller, REG_IP) || !machine_knows(&caller, REG_SP) ||
+	    (caller.registers[REG_IP] == machine->registers[REG_IP] &&
+	     caller.registers[REG_SP] == machine->registers[REG_SP]))
+		return false;
+	*machine = caller;
+	return true;
+}
+
+bool row_step(const struct cfi_row *row, struct machine *machine, enum stack_end *end)
+{
+	machine->lacked_bytes = false;
+	if (step_row(row, machine))
+		return true;
+	*end = why_cut(machine);
+	return false;
+}
