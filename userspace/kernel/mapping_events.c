@@ -365,6 +365,20 @@ static unsigned int last_possible_cpu(void)
 	return strtoul(list + length, NULL, 10);
 }
 
+static void ignore_event(void *context, const struct mapping_event *event)
+{
+}
+
+/* While only some CPUs were followed, an exec could be seen without the mappings after it. */
+static void skip_early_events(struct mapping_events *events)
+{
+	mapping_event_handler *handler = events->handler;
+
+	events->handler = ignore_event;
+	mapping_events_read(events);
+	events->handler = handler;
+}
+
 static int open_all(struct mapping_events *events, struct error *error)
 {
 	unsigned int last = last_possible_cpu();
@@ -400,6 +414,7 @@ struct mapping_events *mapping_events_create(mapping_event_handler *handler, voi
 		mapping_events_destroy(events);
 		return NULL;
 	}
+	skip_early_events(events);
 	return events;
 }
 

@@ -172,7 +172,9 @@ static int64_t ended_ns(const struct region *region, const struct maps_snapshot 
 			unsigned int first)
 {
 	const struct mapping_report *mappings = (const void *)snapshot->mappings->data;
-	int64_t end_ns = snapshot->time_ns;
+	bool spans_gap = region->period.since_ns < snapshot->gap.until_ns;
+	int64_t end_ns = spans_gap ? snapshot->gap.since_ns : snapshot->time_ns;
+	bool is_listed = false;
 
 	if (region->period.since_ns >= snapshot->time_ns)
 		return FOREVER;
@@ -180,10 +182,21 @@ static int64_t ended_ns(const struct region *region, const struct maps_snapshot 
 		if (mappings[i].start >= region->end)
 			break;
 		if (!agrees(region, &mappings[i]))
-			return snapshot->gap.until_ns ? snapshot->gap.since_ns : snapshot->time_ns;
-		end_ns = FOREVER;
+			return end_ns;
+		is_listed = true;
 	}
-	return end_ns;
+	return is_listed ? FOREVER : end_ns;
+}
+
+/* A region that an event ended after the gap began may really have ended unseen, earlier. */
+static void distrust_past(struct regions *regions, struct period gap)
+{
+	for (unsigned int i = 0; i < regions->past->len; i++) {
+		struct period *period = &region_at(regions->past, i)->period;
+
+		if (period->since_ns < gap.until_ns)
+			period->until_ns = CLAMP(gap.since_ns, period->since_ns, period->until_ns);
+	}
 }
 
 void regions_reconcile(struct regions *regions, const struct maps_snapshot *snapshot)
@@ -209,6 +222,7 @@ void regions_reconcile(struct regions *regions, const struct maps_snapshot *snap
 		fill(regions, &region, snapshot->gap.until_ns);
 		region_clear(&region);
 	}
+	distrust_past(regions, snapshot->gap);
 }
 
 void regions_distrust(struct regions *regions, struct period gap)
@@ -217,6 +231,7 @@ void regions_distrust(struct regions *regions, struct period gap)
 		if (region_at(regions->live, i)->period.since_ns < gap.until_ns)
 			retire(regions, i, 0, UINT64_MAX, gap.since_ns);
 	}
+	distrust_past(regions, gap);
 }
 
 void regions_expire(struct regions *regions, int64_t time_ns)

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "symbolizer/side_files.h"
+#include "util/clock.h"
 
 #define MAX_WARNINGS 50
 #define MAX_DEATHS 4
@@ -88,10 +89,10 @@ static bool is_readable(const struct mapped_file *file)
 static int open_file(struct run *run, struct mapped_file *file, const char *path)
 {
 	file->is_offered = true;
-	if (file->fd < 0)
+	if (file->fd < 0 && strcmp(path, VDSO_PATH) != 0)
 		symbolizer_warn(
 			run->symbolizer, path,
-			"the file that was mapped is gone or has changed, so its frames have no names");
+			"the file that was mapped is gone, changed or unreadable, so its frames have no names");
 	if (!mapped_file_check(file) || !is_readable(file) || !admit(run, file->id))
 		return -1;
 	return fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
@@ -120,11 +121,18 @@ static int open_debug(const struct run *run, const struct mapped_file *file, con
 static int open_jit_map(struct run *run)
 {
 	struct space *space = run->request->space;
+	int fd;
 
-	if (!space || space->is_jit_map_banned || !admit(run, JIT_MAP))
+	if (!space || space->is_jit_map_banned)
+		return -1;
+	/* Most runtimes write no map, and the child asks again with every stack. */
+	if (run->request->time_ns < space->jit_map_missed_ns || !admit(run, JIT_MAP))
 		return -1;
 	tracker_identify(&run->symbolizer->tracker, space);
-	return perf_map_open(space);
+	fd = perf_map_open(space);
+	if (fd < 0)
+		space->jit_map_missed_ns = clock_now_ns();
+	return fd;
 }
 
 static void warn_of_jit_map(const struct run *run, const char *problem)

@@ -18,6 +18,7 @@ struct symbolizer {
 struct parse_request {
 	/* To unwind against the space's view: */
 	struct space *space;
+	int64_t time_ns;
 	const struct raw_stack *raw;
 	/* Or to inspect: */
 	struct mapped_file *file;

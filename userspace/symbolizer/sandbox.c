@@ -44,7 +44,7 @@ static void reset_signals(void)
 static bool unmap_if_shared(void *kept, const struct mapping_report *mapping,
 			    const char *permissions)
 {
-	/* Locale data is the one thing that libc itself maps shared. */
+	/* The list of character sets is the one thing that libc itself maps shared. */
 	if (permissions[3] == 's' && mapping->start != (uintptr_t)kept &&
 	    !g_str_has_suffix(mapping->name, "/gconv-modules.cache"))
 		munmap(GSIZE_TO_POINTER(mapping->start), mapping->end - mapping->start);

@@ -18,8 +18,6 @@ static struct space *newest(const struct space_table *table, pid_t pid)
 
 static void add_gap(struct space *space, struct period gap)
 {
-	if (!gap.until_ns)
-		return;
 	if (space->gap.until_ns) {
 		gap.since_ns = MIN(gap.since_ns, space->gap.since_ns);
 		gap.until_ns = MAX(gap.until_ns, space->gap.until_ns);
@@ -166,10 +164,12 @@ static void apply_fork(struct space_table *table, const struct mapping_event *ev
 	space->is_partial = true;
 	if (!parent || parent->period.until_ns <= event->time_ns)
 		return;
-	space->is_partial = parent->is_partial;
 	space->root = fs_root_get(parent->root);
+	/* What the parent has is in doubt: the child can inherit once that is settled. */
+	if (parent->gap.until_ns)
+		return;
+	space->is_partial = parent->is_partial;
 	space->prune_at = parent->prune_at;
-	add_gap(space, parent->gap);
 	regions_inherit(&space->regions, &parent->regions, event->time_ns);
 }
 

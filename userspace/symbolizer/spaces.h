@@ -31,6 +31,7 @@ struct space {
 	bool is_view_stale;
 	bool is_offered; /* the child has heard of it */
 	bool is_jit_map_banned;
+	int64_t jit_map_missed_ns; /* when it was last looked for in vain */
 };
 
 struct space_table {

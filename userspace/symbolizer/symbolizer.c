@@ -133,7 +133,7 @@ static bool files_held_still(const struct unwind_reply *reply, const struct spac
 static const struct stack *try_unwind(struct symbolizer *symbolizer, struct space *space,
 				      int64_t time_ns, const struct raw_stack *raw)
 {
-	struct parse_request request = { .space = space, .raw = raw };
+	struct parse_request request = { .space = space, .time_ns = time_ns, .raw = raw };
 	struct symbol_usage before = symbolizer->parser.usage;
 	const struct stack *stack = NULL;
 	struct unwind_reply reply;

@@ -148,6 +148,7 @@ static void announce(struct tracker *tracker, struct space *space, struct region
 	const struct symbolizer_options *options = tracker->options;
 	int64_t since_ns = MAX(region->period.since_ns, space->watched_ns);
 	struct mapped_file *file;
+	bool is_current;
 
 	if (region->is_announced || region->period.until_ns <= space->watched_ns)
 		return;
@@ -161,7 +162,9 @@ static void announce(struct tracker *tracker, struct space *space, struct region
 		space->has_jit_code = true;
 		return;
 	}
-	file = backing_open(region->backing, search, since_ns);
+	/* Probes go into what the file holds now. Each stack checks it against its own time. */
+	is_current = search->task && region->period.until_ns == FOREVER;
+	file = backing_open(region->backing, search, is_current ? FOREVER : since_ns);
 	if (file && file->is_elf && options->on_file)
 		options->on_file(options->context, space->pid, file, since_ns);
 }

@@ -28,10 +28,8 @@ struct findings {
 
 static struct file_source real_source;
 
-/* NOLINTBEGIN: the linker chooses these names. */
 struct symbol_cache *__real_symbol_cache_create(const struct file_source *source, uint64_t bytes);
 struct symbol_cache *__wrap_symbol_cache_create(const struct file_source *source, uint64_t bytes);
-/* NOLINTEND */
 
 /* A file with the sticky bit stands for one that crashes the parser. */
 static int open_or_crash(void *context, uint32_t file)

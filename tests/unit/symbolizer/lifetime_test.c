@@ -8,8 +8,11 @@
 #include "symbolizer/files.h"
 
 #define SHORT_LIVES 200
+#define CHURN_ROUNDS 12
+/* For the machine's other processes, which are followed too. */
+#define SLACK_BYTES (128 * 1024)
 
-size_t __sanitizer_get_current_allocated_bytes(void); /* NOLINT: the sanitizer's name for it */
+size_t __sanitizer_get_current_allocated_bytes(void);
 
 static uint64_t count_loads(void)
 {
@@ -201,6 +204,26 @@ static void lost_events_are_counted_and_mended(void **state)
 	actor_finish(&actor);
 }
 
+static void unmapped_code_does_not_pile_up(void **state)
+{
+	g_autoptr(GString) command = g_string_new("./alpha");
+	struct actor actor;
+	size_t bytes = 0;
+
+	for (int i = 0; i < CHURN_ROUNDS; i++)
+		g_string_append(command, " churn 1000 sample wait");
+	actor = actor_start(command->str);
+	for (int i = 0; i < CHURN_ROUNDS; i++) {
+		actor_sample(&actor);
+		stage_expire();
+		if (i == 1)
+			bytes = __sanitizer_get_current_allocated_bytes();
+		actor_resume(&actor);
+	}
+	assert_in_range(__sanitizer_get_current_allocated_bytes(), 0, bytes + SLACK_BYTES);
+	actor_finish(&actor);
+}
+
 static void events_go_on_after_cpus_are_reopened(void **state)
 {
 	unsigned int descriptors = count_descriptors(getpid());
@@ -241,8 +264,7 @@ static void memory_and_descriptors_stay_flat(void **state)
 	bytes = __sanitizer_get_current_allocated_bytes();
 	run_new_programs(2 * SHORT_LIVES);
 	assert_int_equal(count_descriptors(getpid()), descriptors);
-	/* The slack is for the machine's other processes; ours take over 1 KiB each. */
-	assert_in_range(__sanitizer_get_current_allocated_bytes(), 0, bytes + (size_t)128 * 1024);
+	assert_in_range(__sanitizer_get_current_allocated_bytes(), 0, bytes + SLACK_BYTES);
 	symbolizer_usage(stage.symbolizer, &usage);
 	assert_in_range(usage.files, 1, FILE_TABLE_MAX_IDLE + 8);
 }
@@ -262,6 +284,7 @@ int main(void)
 		stage_test(unknown_process_gives_an_address),
 		stage_test(watching_follows_exec_and_wakes_the_reader),
 		stage_test(lost_events_are_counted_and_mended),
+		stage_test(unmapped_code_does_not_pile_up),
 		stage_test(events_go_on_after_cpus_are_reopened),
 		stage_test(memory_and_descriptors_stay_flat),
 	};

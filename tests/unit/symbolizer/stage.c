@@ -6,6 +6,7 @@
 #include <linux/sched.h>
 #include <sched.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -161,27 +162,46 @@ unsigned int count_matches(const char *text, const char *part)
 	return count;
 }
 
-struct actor actor_start_as(const char *command, pid_t pid)
+static pid_t spawn_as(char **words, int input, int output, pid_t pid)
 {
-	struct clone_args how = { .exit_signal = SIGCHLD };
-	g_auto(GStrv) words = g_strsplit(command, " ", -1);
-	int input[2], output[2];
+	struct clone_args how = {
+		.exit_signal = SIGCHLD,
+		.set_tid = (uintptr_t)&pid,
+		.set_tid_size = 1,
+	};
 
-	if (pid) {
-		how.set_tid = (uintptr_t)&pid;
-		how.set_tid_size = 1;
-	}
-	assert_int_equal(pipe2(input, O_CLOEXEC), 0);
-	assert_int_equal(pipe2(output, O_CLOEXEC), 0);
-	/* Like vfork, this waits for the exec; the copy of our memory is never written to. */
-	how.flags = CLONE_VFORK;
 	pid = (pid_t)syscall(SYS_clone3, &how, sizeof(how));
 	if (!pid) {
-		dup2(input[0], STDIN_FILENO);
-		dup2(output[1], STDOUT_FILENO);
+		dup2(input, STDIN_FILENO);
+		dup2(output, STDOUT_FILENO);
 		execv(words[0], words);
 		_exit(127);
 	}
+	return pid;
+}
+
+/* Forking a process built with sanitizers is slow. */
+static pid_t spawn(char **words, int input, int output)
+{
+	posix_spawn_file_actions_t actions;
+	pid_t pid = -1;
+
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
+	posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+	assert_int_equal(posix_spawn(&pid, words[0], &actions, NULL, words, environ), 0);
+	posix_spawn_file_actions_destroy(&actions);
+	return pid;
+}
+
+struct actor actor_start_as(const char *command, pid_t pid)
+{
+	g_auto(GStrv) words = g_strsplit(command, " ", -1);
+	int input[2], output[2];
+
+	assert_int_equal(pipe2(input, O_CLOEXEC), 0);
+	assert_int_equal(pipe2(output, O_CLOEXEC), 0);
+	pid = pid ? spawn_as(words, input[0], output[1], pid) : spawn(words, input[0], output[1]);
 	assert_true(pid > 0);
 	close(input[0]);
 	close(output[1]);
