@@ -15,6 +15,12 @@
 #include "stage.h"
 #include "symbolizer/reply.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#define CHILD_DESCRIPTORS 2 /* its socket, and standard error for the sanitizers */
+#else
+#define CHILD_DESCRIPTORS 1
+#endif
+
 enum deed {
 	FIND_LEAF,
 	TRY_LIMITS,
@@ -130,8 +136,7 @@ static void child_inherits_no_descriptors_or_shared_memory(void **state)
 	stage_restart();
 	maps = read_child_entry("maps");
 	assert_int_equal(count_matches(maps, "w-s "), 1);
-	/* Its socket, and standard error for the sanitizers. */
-	assert_int_equal(count_descriptors(stage.child), 2);
+	assert_int_equal(count_descriptors(stage.child), CHILD_DESCRIPTORS);
 	munmap(ring, 1);
 }
 
