@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: GPL-2.0
+
+obj-m := stallsnoop.o
+stallsnoop-y := $(addprefix module/, main.o device.o netlink.o commands.o recording.o target.o threads.o \
+	probe_sched.o probe_signal.o probe_timer.o probe_uprobe.o history.o snapshot.o \
+	coroutines.o capture.o user_stack.o ring.o tracepoints.o)
+
+ccflags-y := -I$(src)/include/uapi -I$(obj)/module \
+	-DSTALLSNOOP_VERSION='"$(shell cat $(src)/VERSION)"'
+
+# Each trial that compiles against this kernel becomes a HAVE_ macro: see module/compat.h.
+quiet_cmd_conftest = TRIAL   $@
+      cmd_conftest = sh $(src)/module/conftest/run $(src)/module/conftest $@ $(CC) \
+	$(NOSTDINC_FLAGS) $(LINUXINCLUDE) -include $(srctree)/include/linux/compiler_types.h \
+	$(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS) -DMODULE -DKBUILD_MODNAME='"trial"' \
+	-DKBUILD_BASENAME='"trial"'
+
+$(obj)/module/features.h: $(wildcard $(src)/module/conftest/*)
+	$(call cmd,conftest)
+
+$(addprefix $(obj)/,$(stallsnoop-y)): $(obj)/module/features.h
+
+clean-files := module/features.h

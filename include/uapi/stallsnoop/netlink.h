@@ -1,0 +1,181 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * The generic netlink family "stallsnoop".
+ *
+ * Every command needs CAP_SYS_ADMIN in the initial user namespace. Failures carry an extended
+ * ack. Unknown attributes and flags are refused. Descriptors and PIDs are the sender's own. All
+ * commands but INFO and RESOLVE name their recording with STALLSNOOP_A_RECORDING_FD.
+ *
+ * INFO
+ *   reply: ABI_VERSION, MODULE_VERSION, RING_BYTES, CPUS, MAX_TASKS, MAX_RECORDINGS, STACK_BYTES,
+ *   and a nested RECORDING for each: OWNER_PID, RUNNING, TARGET, THREADS, MISSED_THREADS, PROBES,
+ *   PRODUCED, LOST
+ * START, once in a recording's life
+ *   TARGET; PIDS, NAME or CGROUP_FD as the target needs; optionally WAIT_PERIOD_NS and
+ *   RUNQUEUE_PERIOD_NS (both or neither), SAMPLE_PERIOD_NS, MAX_RATE, STOP_SIGNALS, RESUME_SIGNALS
+ * STOP
+ *   Detaches everything. What is in the rings stays.
+ * SNAPSHOT, while running
+ *   CURSOR, 0 at first
+ *   reply: a THREAD for each of up to STALLSNOOP_SNAPSHOT_BATCH threads, MISSED_THREADS, and the
+ *   next CURSOR unless these were the last
+ * ADD_PROBE, while running
+ *   FILE_FD, OFFSET, COOKIE; optionally SEMAPHORE_OFFSET, PROBE_FLAGS, ARGUMENTS, PROBE_PERIOD.
+ *   The offset must be the start of an instruction, which the kernel cannot check.
+ * ADD_COROUTINES, while running
+ *   FILE_FD of an executable, COROUTINES
+ * REFRESH_FILE
+ *   FILE_FD. Plants its probes in processes that joined the target after they had mapped it.
+ * REMOVE_FILE
+ *   FILE_FD. Removes its probes and coroutine layout.
+ * SET_HELPER
+ *   PIDS with one process that, like the recording's opener, no recording traces
+ * RESOLVE
+ *   ADDRESSES: return addresses in the kernel
+ *   reply: a SYMBOL for each, "function" or "function [module]"
+ */
+#ifndef _UAPI_STALLSNOOP_NETLINK_H
+#define _UAPI_STALLSNOOP_NETLINK_H
+
+#include <linux/types.h>
+
+#include "records.h"
+
+#define STALLSNOOP_FAMILY "stallsnoop"
+
+/* Additions leave it alone. It would change only if existing readers stopped working. */
+#ifndef STALLSNOOP_ABI_VERSION
+#define STALLSNOOP_ABI_VERSION 1
+#endif
+
+#define STALLSNOOP_MAX_PIDS 256
+#define STALLSNOOP_MAX_PROBES 4096
+#define STALLSNOOP_MAX_LAYOUTS 256
+#define STALLSNOOP_MAX_PERIOD (1ULL << 42)
+#define STALLSNOOP_MIN_SAMPLE_PERIOD_NS 500000
+#define STALLSNOOP_MAX_RATE 1000000
+#define STALLSNOOP_SNAPSHOT_BATCH 32
+
+enum stallsnoop_command {
+	STALLSNOOP_CMD_UNSPEC = 0,
+	STALLSNOOP_CMD_INFO = 1,
+	STALLSNOOP_CMD_START = 2,
+	STALLSNOOP_CMD_STOP = 3,
+	STALLSNOOP_CMD_SNAPSHOT = 4,
+	STALLSNOOP_CMD_ADD_PROBE = 5,
+	STALLSNOOP_CMD_ADD_COROUTINES = 6,
+	STALLSNOOP_CMD_REFRESH_FILE = 7,
+	STALLSNOOP_CMD_REMOVE_FILE = 8,
+	STALLSNOOP_CMD_SET_HELPER = 9,
+	STALLSNOOP_CMD_RESOLVE = 10,
+};
+
+enum stallsnoop_attribute {
+	STALLSNOOP_A_UNSPEC = 0,
+	STALLSNOOP_A_PAD = 1,
+	STALLSNOOP_A_RECORDING_FD = 2, /* u32 */
+	STALLSNOOP_A_ABI_VERSION = 3, /* u32 */
+	STALLSNOOP_A_MODULE_VERSION = 4, /* string */
+	STALLSNOOP_A_RING_BYTES = 5, /* u32 */
+	STALLSNOOP_A_CPUS = 6, /* u32: one more than the highest possible CPU */
+	STALLSNOOP_A_MAX_TASKS = 7, /* u32 */
+	STALLSNOOP_A_MAX_RECORDINGS = 8, /* u32 */
+	STALLSNOOP_A_STACK_BYTES = 9, /* u32 */
+	STALLSNOOP_A_RECORDING = 10, /* nested */
+	STALLSNOOP_A_OWNER_PID = 11, /* u32 */
+	STALLSNOOP_A_RUNNING = 12, /* flag */
+	STALLSNOOP_A_THREADS = 13, /* u32 */
+	STALLSNOOP_A_MISSED_THREADS = 14, /* u64: found no room in the thread table */
+	STALLSNOOP_A_PROBES = 15, /* u32 */
+	STALLSNOOP_A_PRODUCED = 16, /* u64 */
+	STALLSNOOP_A_LOST = 17, /* u64 */
+	STALLSNOOP_A_TARGET = 18, /* u32: enum stallsnoop_target */
+	STALLSNOOP_A_PIDS = 19, /* array of u32 */
+	STALLSNOOP_A_NAME = 20, /* string of up to 15 bytes */
+	STALLSNOOP_A_CGROUP_FD = 21, /* u32 */
+	STALLSNOOP_A_WAIT_PERIOD_NS = 22, /* u64 */
+	STALLSNOOP_A_RUNQUEUE_PERIOD_NS = 23, /* u64 */
+	STALLSNOOP_A_SAMPLE_PERIOD_NS = 24, /* u64: the mean */
+	STALLSNOOP_A_MAX_RATE = 25, /* u32: sampled stacks a second on each CPU; 0: no limit */
+	STALLSNOOP_A_STOP_SIGNALS = 26, /* u64: bit n - 1 for signal n */
+	STALLSNOOP_A_RESUME_SIGNALS = 27, /* u64 */
+	STALLSNOOP_A_CURSOR = 28, /* u32 */
+	STALLSNOOP_A_THREAD = 29, /* struct stallsnoop_snapshot */
+	STALLSNOOP_A_FILE_FD = 30, /* u32 */
+	STALLSNOOP_A_OFFSET = 31, /* u64 */
+	STALLSNOOP_A_SEMAPHORE_OFFSET = 32, /* u64 */
+	STALLSNOOP_A_COOKIE = 33, /* u64: comes back in each hit */
+	STALLSNOOP_A_PROBE_FLAGS = 34, /* u32: STALLSNOOP_PROBE_* */
+	STALLSNOOP_A_ARGUMENTS = 35, /* array of struct stallsnoop_argument */
+	STALLSNOOP_A_PROBE_PERIOD = 36, /* u64: sample hits by argument 0, times 1 if given */
+	STALLSNOOP_A_COROUTINES = 37, /* struct stallsnoop_coroutines */
+	STALLSNOOP_A_ADDRESSES = 38, /* array of up to STALLSNOOP_KERNEL_DEPTH u64 */
+	STALLSNOOP_A_SYMBOL = 39, /* string */
+};
+
+#define STALLSNOOP_A_MAX STALLSNOOP_A_SYMBOL
+
+/* Kernel threads and recorders never match. */
+enum stallsnoop_target {
+	STALLSNOOP_TARGET_ALL = 0,
+	STALLSNOOP_TARGET_PIDS = 1,
+	STALLSNOOP_TARGET_NAME = 2, /* processes that take this name, until they exec another */
+	STALLSNOOP_TARGET_CGROUP = 3, /* a version 2 subtree */
+	STALLSNOOP_TARGET_COMMAND = 4, /* PIDS from their next exec on, and their descendants */
+};
+
+#define STALLSNOOP_PROBE_STACK (1 << 0)
+#define STALLSNOOP_PROBE_RETURN (1 << 1) /* report the function's return too */
+
+enum stallsnoop_operand {
+	STALLSNOOP_OPERAND_CONSTANT = 0, /* value */
+	STALLSNOOP_OPERAND_REGISTER = 1,
+	STALLSNOOP_OPERAND_MEMORY = 2, /* at the register plus value */
+};
+
+#define STALLSNOOP_ARGUMENT_SIGNED (1 << 0)
+#define STALLSNOOP_ARGUMENT_TEXT (1 << 1) /* it points to a C string */
+
+/* Probes never fault pages in, so an argument in an absent page is not fetched. */
+struct stallsnoop_argument {
+	__s64 value;
+	__u8 operand;
+	__u8 reg; /* an index into stallsnoop_stack.registers */
+	__u8 size; /* 1, 2, 4 or 8 */
+	__u8 flags;
+	__u32 reserved; /* 0 */
+};
+
+/*
+ * How to find the running coroutine in a program that schedules its own. Each is a byte offset:
+ *
+ *   worker    = *(*(thread pointer + tls) + worker)
+ *   coroutine = *(worker + running), provided that *(worker + worker_tid) is this thread's ID
+ *
+ * The others are 64-bit fields of the coroutine.
+ */
+struct stallsnoop_coroutines {
+	__s32 tls;
+	__u32 worker, worker_tid, running;
+	__u32 id, stack_low, stack_high, parked_ip, parked_sp, parked_fp;
+};
+
+#define STALLSNOOP_SNAPSHOT_OFF_CPU (1 << 15) /* with the STALLSNOOP_WAIT_* flags */
+
+struct stallsnoop_snapshot {
+	struct stallsnoop_thread thread;
+	/* The rest describes the wait in progress, if flags has STALLSNOOP_SNAPSHOT_OFF_CPU. */
+	__u64 blocked_ns;
+	__u64 runqueue_ns;
+	__u64 throttled_ns;
+	__u64 cgroup_id;
+	__u64 thread_pointer;
+	__u64 registers[STALLSNOOP_REGISTERS];
+	__u32 namespace_tid; /* as the thread sees it */
+	__u32 cpu;
+	__u16 flags;
+	__u16 stack_flags; /* STALLSNOOP_STACK_* */
+	__u32 reserved;
+};
+
+#endif

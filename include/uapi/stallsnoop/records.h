@@ -1,0 +1,185 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * The records in a stallsnoop ring.
+ *
+ * Each starts with a header and is a multiple of 8 bytes long. Later versions add types, flags
+ * and fields at the end of fixed-size records: skip what you do not know by header.size. Times
+ * are nanoseconds on CLOCK_MONOTONIC, and IDs are those of the initial PID namespace.
+ */
+#ifndef _UAPI_STALLSNOOP_RECORDS_H
+#define _UAPI_STALLSNOOP_RECORDS_H
+
+#include <linux/types.h>
+
+enum stallsnoop_record_type {
+	STALLSNOOP_RECORD_PAD = 0, /* fills the end of a ring; has no time_ns */
+	STALLSNOOP_RECORD_GAP = 1,
+	STALLSNOOP_RECORD_STACK = 2,
+	STALLSNOOP_RECORD_THREAD = 3,
+	STALLSNOOP_RECORD_WAIT = 4,
+	STALLSNOOP_RECORD_SAMPLE = 5,
+	STALLSNOOP_RECORD_SIGNAL = 6,
+	STALLSNOOP_RECORD_PROBE = 7,
+	STALLSNOOP_RECORD_CPU_ONLINE = 8,
+};
+
+#define STALLSNOOP_RECORD_TYPES 16
+
+struct stallsnoop_header {
+	__u32 size; /* of the whole record */
+	__u16 type;
+	__u16 flags; /* their meaning depends on the type */
+	__u64 time_ns;
+};
+
+#define STALLSNOOP_COMM_SIZE 16
+
+struct stallsnoop_task {
+	__u32 pid; /* the process */
+	__u32 tid; /* 0: no task */
+	char comm[STALLSNOOP_COMM_SIZE]; /* any bytes, NUL-terminated */
+};
+
+/* Exact, since the module first saw the thread. The make-up of an interval is a difference. */
+struct stallsnoop_totals {
+	__u64 running_ns;
+	__u64 runqueue_ns;
+	__u64 blocked_ns;
+	__u64 throttled_ns; /* the part of runqueue_ns spent under a CPU quota */
+};
+
+/* Records other than stacks were lost on this CPU from header.time_ns to last_ns. */
+struct stallsnoop_gap {
+	struct stallsnoop_header header;
+	__u64 last_ns;
+};
+
+/* On x86-64, in DWARF's order: rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8 to r15, rip. */
+#define STALLSNOOP_REGISTERS 17
+#define STALLSNOOP_SEGMENTS 3
+#define STALLSNOOP_KERNEL_DEPTH 64
+
+#define STALLSNOOP_STACK_USER (1 << 0) /* registers and segments are valid */
+#define STALLSNOOP_STACK_32_BIT (1 << 1)
+
+struct stallsnoop_segment {
+	__u64 address;
+	__u32 size; /* a multiple of 8; 0 if unused */
+	__u32 reserved;
+};
+
+/*
+ * Other records name a stack by its ID, 0 meaning none. The stack is written a moment after the
+ * first record that names it, but carries that record's time. It may be lost on its own.
+ */
+struct stallsnoop_stack {
+	struct stallsnoop_header header;
+	__u64 id; /* the CPU in the top 16 bits, then a count from 1 */
+	__u32 pid;
+	__u32 kernel_depth;
+	__u64 coroutine_id; /* 0: none; see struct stallsnoop_coroutines */
+	__u64 parked_ip, parked_sp, parked_fp; /* set if the thread is off its coroutine's stack */
+	__u64 registers[STALLSNOOP_REGISTERS];
+	struct stallsnoop_segment segments[STALLSNOOP_SEGMENTS];
+	__u64 data[]; /* kernel addresses, innermost first; then each segment's bytes */
+};
+
+enum stallsnoop_thread_event {
+	STALLSNOOP_THREAD_BORN = 0,
+	STALLSNOOP_THREAD_JOINED = 1, /* a running thread began to match the target */
+	STALLSNOOP_THREAD_EXEC = 2, /* possibly joining too */
+	STALLSNOOP_THREAD_RENAMED = 3, /* main threads only */
+	STALLSNOOP_THREAD_LEFT = 4, /* it no longer matches */
+	STALLSNOOP_THREAD_EXITED = 5,
+	STALLSNOOP_THREAD_SNAPSHOT = 6, /* over netlink only */
+};
+
+#define STALLSNOOP_THREAD_PROCESS_ENDED (1 << 0)
+
+/* Threads that match when a recording starts get no record: take a snapshot to list them. */
+struct stallsnoop_thread {
+	struct stallsnoop_header header;
+	struct stallsnoop_task task;
+	struct stallsnoop_totals totals;
+	__u64 serial; /* unlike the thread ID, it survives exec and is never reused */
+	__u64 switches;
+	__u32 event;
+	__u32 reserved;
+};
+
+#define STALLSNOOP_WAIT_OPEN (1 << 0) /* it began before the thread was traced */
+#define STALLSNOOP_WAIT_INTERRUPT (1 << 1) /* an interrupt, not a task, woke it */
+#define STALLSNOOP_WAIT_IO (1 << 2) /* the kernel counts it as I/O wait */
+#define STALLSNOOP_WAIT_UNINTERRUPTIBLE (1 << 3)
+#define STALLSNOOP_WAIT_STOPPED (1 << 4) /* by a signal, a debugger or the freezer */
+
+/* A sampled stretch off the CPU that ended at header.time_ns: first blocked, then queued. */
+struct stallsnoop_wait {
+	struct stallsnoop_header header;
+	struct stallsnoop_task task;
+	struct stallsnoop_task waker;
+	struct stallsnoop_task holder; /* who had the CPU longest while it was queued */
+	__u64 blocked_ns;
+	__u64 runqueue_ns;
+	__u64 throttled_ns; /* the part of runqueue_ns spent under a CPU quota */
+	__u64 idle_ns; /* the part of runqueue_ns in which the CPU was idle */
+	__u64 held_ns; /* a lower bound, if the CPU switched many times */
+	__u64 weight_ns; /* the time off CPU that this record stands for */
+	__u64 stack_id;
+	__u64 waker_stack_id;
+	__u64 cgroup_id; /* version 2 */
+	__u32 cpu; /* where it was queued */
+	__u16 holder_policy; /* SCHED_* */
+	__u16 holder_priority; /* real-time priority */
+};
+
+#define STALLSNOOP_SAMPLE_NEIGHBOUR (1 << 0) /* not traced, but keeping a traced thread waiting */
+
+struct stallsnoop_sample {
+	struct stallsnoop_header header;
+	struct stallsnoop_task task;
+	__u64 weight_ns;
+	__u64 stack_id;
+};
+
+#define STALLSNOOP_SIGNAL_DELIVERED (1 << 0) /* else sent */
+#define STALLSNOOP_SIGNAL_MERGED (1 << 1) /* the same signal was still pending */
+
+/* A signal that one thread directs at another of its process. On delivery, target is task. */
+struct stallsnoop_signal {
+	struct stallsnoop_header header;
+	struct stallsnoop_task task;
+	struct stallsnoop_task target;
+	struct stallsnoop_totals totals;
+	struct stallsnoop_totals target_totals;
+	__u64 stack_id; /* for stop signals: on delivery, and on the first send of a round */
+	__u32 signal;
+	__u32 reserved;
+};
+
+#define STALLSNOOP_ARGUMENTS 3
+#define STALLSNOOP_TEXT_MAX 255
+
+#define STALLSNOOP_HIT_RETURN (1 << 0)
+#define STALLSNOOP_HIT_FETCHED(argument) (1 << (4 + (argument)))
+#define STALLSNOOP_HIT_TEXT_CUT(argument) (1 << (8 + (argument)))
+
+struct stallsnoop_hit {
+	struct stallsnoop_header header;
+	struct stallsnoop_task task;
+	struct stallsnoop_totals totals;
+	__u64 cookie; /* the probe's */
+	__u64 stack_id;
+	__u64 frame; /* the stack pointer at entry, the same in the matching return */
+	__u64 weight; /* for sampled probes, the amount that this record stands for */
+	__u64 arguments[STALLSNOOP_ARGUMENTS];
+	char text[]; /* a NUL-terminated string for each text argument, "" if not fetched */
+};
+
+struct stallsnoop_cpu_online {
+	struct stallsnoop_header header;
+	__u32 cpu;
+	__u32 reserved;
+};
+
+#endif

@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Every difference between kernels. Distributions backport, so none is told by version. */
+#ifndef STALLSNOOP_COMPAT_H
+#define STALLSNOOP_COMPAT_H
+
+#include <linux/hrtimer.h>
+#include <linux/mm.h>
+#include <linux/sched.h>
+#include <linux/uprobes.h>
+
+#include "features.h"
+
+#if !defined(CONFIG_TRACEPOINTS) || !defined(CONFIG_STACKTRACE) || !defined(CONFIG_CGROUPS) || \
+	!defined(CONFIG_UPROBES) || !defined(CONFIG_KALLSYMS) || !defined(CONFIG_SMP)
+#error "stallsnoop needs a kernel with TRACEPOINTS, STACKTRACE, CGROUPS, UPROBES, KALLSYMS and SMP"
+#endif
+
+#ifdef HAVE_SWITCH_PREV_STATE
+#define SS_SWITCH_EXTRA , unsigned int prev_state
+#else
+#define SS_SWITCH_EXTRA
+#endif
+
+#ifdef HAVE_NEWTASK_U64_FLAGS
+#define ss_clone_flags_t u64
+#else
+#define ss_clone_flags_t unsigned long
+#endif
+
+#ifdef HAVE_UPROBE_FILTER_CONTEXT
+#define SS_FILTER_CONTEXT enum uprobe_filter_ctx context,
+#else
+#define SS_FILTER_CONTEXT
+#endif
+
+#ifdef HAVE_UPROBE_SESSION_DATA
+#define SS_HANDLER_EXTRA , __u64 *session
+#else
+#define SS_HANDLER_EXTRA
+#endif
+
+static inline void ss_vm_flags_clear(struct vm_area_struct *vma, vm_flags_t flags)
+{
+#ifdef HAVE_VM_FLAGS_CLEAR
+	vm_flags_clear(vma, flags);
+#else
+	vma->vm_flags &= ~flags;
+#endif
+}
+
+static inline void ss_hrtimer_setup(struct hrtimer *timer,
+				    enum hrtimer_restart (*function)(struct hrtimer *),
+				    enum hrtimer_mode mode)
+{
+#ifdef HAVE_HRTIMER_SETUP
+	hrtimer_setup(timer, function, CLOCK_MONOTONIC, mode);
+#else
+	hrtimer_init(timer, CLOCK_MONOTONIC, mode);
+	timer->function = function;
+#endif
+}
+
+struct ss_uprobe {
+	struct uprobe_consumer consumer;
+	struct inode *inode;
+	loff_t offset, semaphore;
+	struct uprobe *handle;
+};
+
+static inline int ss_uprobe_register(struct ss_uprobe *uprobe)
+{
+#ifdef HAVE_UPROBE_HANDLE
+	uprobe->handle = uprobe_register(uprobe->inode, uprobe->offset, uprobe->semaphore,
+					 &uprobe->consumer);
+	return PTR_ERR_OR_ZERO(uprobe->handle);
+#else
+	return uprobe_register_refctr(uprobe->inode, uprobe->offset, uprobe->semaphore,
+				      &uprobe->consumer);
+#endif
+}
+
+/* Its handlers may run until ss_uprobe_sync() returns. */
+static inline void ss_uprobe_unregister(struct ss_uprobe *uprobe)
+{
+#ifdef HAVE_UPROBE_HANDLE
+	uprobe_unregister_nosync(uprobe->handle, &uprobe->consumer);
+#else
+	uprobe_unregister(uprobe->inode, uprobe->offset, &uprobe->consumer);
+#endif
+}
+
+static inline void ss_uprobe_sync(void)
+{
+#ifdef HAVE_UPROBE_HANDLE
+	uprobe_unregister_sync();
+#endif
+}
+
+#define SS_MAX_GROUP_DEPTH 32
+
+/* For a runnable task, with its runqueue locked. A quota dequeues the group, not its tasks. */
+static inline bool ss_task_throttled(const struct task_struct *task)
+{
+#if defined(HAVE_TASK_THROTTLED)
+	return task->throttled;
+#elif defined(CONFIG_CFS_BANDWIDTH)
+	const struct sched_entity *group = task->se.on_rq ? task->se.parent : NULL;
+
+	for (int depth = 0; group && depth < SS_MAX_GROUP_DEPTH; depth++, group = group->parent) {
+		if (!group->on_rq)
+			return true;
+	}
+	return false;
+#else
+	return false;
+#endif
+}
+
+/* Only to compare. */
+static inline const void *ss_task_group(const struct task_struct *task)
+{
+#ifdef CONFIG_CGROUP_SCHED
+	return task->sched_task_group;
+#else
+	return NULL;
+#endif
+}
+
+/* Some task that uses @mm, or NULL if the kernel does not say. Needs the RCU read lock. */
+static inline struct task_struct *ss_mm_owner(struct mm_struct *mm)
+{
+#ifdef CONFIG_MEMCG
+	return rcu_dereference(mm->owner);
+#else
+	return NULL;
+#endif
+}
+
+#endif

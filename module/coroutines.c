@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/file.h>
+#include <linux/fs.h>
+#include <linux/rculist.h>
+#include <linux/slab.h>
+
+#include "arch.h"
+#include "coroutines.h"
+
+struct layout {
+	struct list_head link;
+	struct file *file; /* keeps the inode's address from being reused */
+	const struct inode *inode; /* only compared, so readers may outlast the file */
+	struct stallsnoop_coroutines offsets;
+	struct rcu_head rcu;
+};
+
+int ss_coroutines_add(struct ss_recording *recording, struct file *file,
+		      const struct stallsnoop_coroutines *offsets)
+{
+	struct layout *layout;
+
+	ss_coroutines_remove(recording, file);
+	if (recording->layout_count == STALLSNOOP_MAX_LAYOUTS)
+		return -ENOSPC;
+	layout = kzalloc(sizeof(*layout), GFP_KERNEL);
+	if (!layout)
+		return -ENOMEM;
+	layout->file = get_file(file);
+	layout->inode = file_inode(file);
+	layout->offsets = *offsets;
+	list_add_rcu(&layout->link, &recording->layouts);
+	recording->layout_count++;
+	return 0;
+}
+
+void ss_coroutines_remove(struct ss_recording *recording, struct file *file)
+{
+	struct layout *layout, *next;
+
+	lockdep_assert_held(&recording->lock);
+	list_for_each_entry_safe(layout, next, &recording->layouts, link) {
+		if (file && layout->inode != file_inode(file))
+			continue;
+		list_del_rcu(&layout->link);
+		recording->layout_count--;
+		fput(layout->file);
+		kfree_rcu(layout, rcu);
+	}
+}
+
+static bool follow(const struct stallsnoop_coroutines *offsets, struct ss_coroutine *found)
+{
+	u64 context, worker, tid, running;
+
+	return ss_read_word(&context, ss_thread_pointer(current) + offsets->tls) && context &&
+	       ss_read_word(&worker, context + offsets->worker) && worker &&
+	       ss_read_word(&tid, worker + offsets->worker_tid) && tid == task_pid_vnr(current) &&
+	       ss_read_word(&running, worker + offsets->running) && running &&
+	       ss_read_word(&found->id, running + offsets->id) &&
+	       ss_read_word(&found->stack_low, running + offsets->stack_low) &&
+	       ss_read_word(&found->stack_high, running + offsets->stack_high) &&
+	       ss_read_word(&found->ip, running + offsets->parked_ip) &&
+	       ss_read_word(&found->sp, running + offsets->parked_sp) &&
+	       ss_read_word(&found->fp, running + offsets->parked_fp);
+}
+
+/* Under RCU. A file that is being replaced may be recycled under us, hence the second look. */
+static const struct inode *executable_inode(void)
+{
+	struct file *file = rcu_dereference(current->mm->exe_file);
+	const struct inode *inode = file ? READ_ONCE(file->f_inode) : NULL;
+
+	return file == rcu_access_pointer(current->mm->exe_file) ? inode : NULL;
+}
+
+void ss_coroutine_find(struct ss_recording *recording, struct ss_coroutine *coroutine)
+{
+	const struct inode *executable;
+	struct ss_coroutine found;
+	struct layout *layout;
+
+	rcu_read_lock();
+	executable = executable_inode();
+	list_for_each_entry_rcu(layout, &recording->layouts, link) {
+		if (layout->inode != executable)
+			continue;
+		if (follow(&layout->offsets, &found))
+			*coroutine = found;
+		break;
+	}
+	rcu_read_unlock();
+}

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Finds the running coroutine by a layout that user space gives for each executable. */
+#ifndef STALLSNOOP_COROUTINES_H
+#define STALLSNOOP_COROUTINES_H
+
+#include "recording.h"
+
+struct ss_coroutine {
+	u64 id;
+	u64 stack_low, stack_high;
+	u64 ip, sp, fp; /* where it last left its stack */
+};
+
+/* These two may sleep, and need the recording's lock. A NULL @file removes every layout. */
+int ss_coroutines_add(struct ss_recording *recording, struct file *file,
+		      const struct stallsnoop_coroutines *offsets);
+void ss_coroutines_remove(struct ss_recording *recording, struct file *file);
+
+/* For the current task, which has an mm. Leaves @coroutine alone if there is none, or in doubt. */
+void ss_coroutine_find(struct ss_recording *recording, struct ss_coroutine *coroutine);
+
+#endif

@@ -1,0 +1,294 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The hot path. on_switch() and on_wakeup() hold a runqueue lock and on_waking() may hold pi_lock,
+ * so nothing here sleeps, wakes a task or writes memory that all CPUs share.
+ */
+#include <linux/cgroup.h>
+#include <trace/events/sched.h>
+
+#include "arch.h"
+#include "compat.h"
+#include "probes.h"
+#include "target.h"
+
+/* A wait this many times its thread's mean is spared by the rate limit. */
+#define UNUSUAL_FACTOR 8
+
+struct off_cpu {
+	u64 blocked_ns, runqueue_ns, throttled_ns;
+};
+
+static __always_inline void begin_update(struct ss_thread *thread)
+{
+	WRITE_ONCE(thread->sequence, thread->sequence + 1);
+	/* Pairs with the read barrier in ss_thread_totals(). */
+	smp_wmb();
+}
+
+static __always_inline void end_update(struct ss_thread *thread, enum ss_thread_state state,
+				       u64 now)
+{
+	WRITE_ONCE(thread->state, state);
+	WRITE_ONCE(thread->since_ns, max(now, thread->since_ns));
+	/* Pairs with the acquire in ss_thread_totals(). */
+	smp_store_release(&thread->sequence, thread->sequence + 1);
+}
+
+/* With the runqueue of @cpu locked. The timer looks at the oldest thread still waiting. */
+static __always_inline void note_queued(struct ss_cpu *cpu, struct ss_thread *thread,
+					const struct task_struct *task)
+{
+	WRITE_ONCE(thread->throttled, ss_task_throttled(task));
+	WRITE_ONCE(thread->queued_cpu, cpu->id);
+	if (!cpu->waiter)
+		WRITE_ONCE(cpu->waiter, thread);
+}
+
+/*
+ * The rate limit exists for threads that wait all the time, and should not hide the one long
+ * stall among them. Sparing that one adds no bias: the choice does not use the random number.
+ */
+static __always_inline u32 period_shift(struct ss_cpu *cpu, const struct ss_thread *thread,
+					u64 length_ns, u64 now)
+{
+	const struct ss_settings *settings = &cpu->recording->settings;
+	u32 shift = ss_limiter_shift(&cpu->wait_limiter, now);
+
+	if (!shift || length_ns < settings->wait_period_ns || shift == SS_MAX_SHIFT)
+		return shift;
+	if (cpu->wait_limiter.kept > 2 * (SS_LIMIT_BURST + settings->max_rate))
+		return shift;
+	if (div64_u64(thread->totals.blocked_ns + thread->totals.runqueue_ns,
+		      thread->switches ?: 1) > length_ns / UNUSUAL_FACTOR)
+		return shift;
+	return 0;
+}
+
+static noinline void report_wait(struct ss_cpu *cpu, struct ss_thread *thread,
+				 struct task_struct *task, const struct off_cpu *off, u32 shift,
+				 u64 now)
+{
+	struct ss_recording *recording = cpu->recording;
+	const struct ss_settings *settings = &recording->settings;
+	bool slept = thread->state == SS_ASLEEP;
+	struct stallsnoop_wait *wait;
+
+	ss_limiter_charge(&cpu->wait_limiter);
+	if (shift > cpu->ring.shared->wait_shift)
+		WRITE_ONCE(cpu->ring.shared->wait_shift, shift);
+	wait = ss_ring_reserve(&cpu->ring, STALLSNOOP_RECORD_WAIT, sizeof(*wait), now);
+	if (!wait)
+		return;
+	memset((char *)wait + sizeof(wait->header), 0, sizeof(*wait) - sizeof(wait->header));
+	wait->header.flags = thread->wait_flags;
+	ss_name_task(&wait->task, task);
+	wait->blocked_ns = off->blocked_ns;
+	wait->runqueue_ns = off->runqueue_ns;
+	wait->throttled_ns = off->throttled_ns;
+	wait->weight_ns =
+		ss_sample_pair_weight(off->blocked_ns, settings->wait_period_ns << shift,
+				      off->runqueue_ns, settings->runqueue_period_ns << shift);
+	if (slept && thread->woken_ns) {
+		wait->waker = thread->waker;
+		wait->waker_stack_id = thread->waker_stack_id;
+		if (!wait->waker.tid)
+			wait->header.flags |= STALLSNOOP_WAIT_INTERRUPT;
+	}
+	wait->cpu = thread->queued_cpu;
+	ss_history_blame(&per_cpu_ptr(recording->cpus, wait->cpu)->history, now - off->runqueue_ns,
+			 now, wait);
+	rcu_read_lock();
+	wait->cgroup_id = cgroup_id(task_dfl_cgroup(task));
+	rcu_read_unlock();
+	/* A thread preempted in user space has only the interrupt on its kernel stack. */
+	wait->stack_id =
+		ss_capture_later(cpu, task, slept || ss_in_syscall(task_pt_regs(task)), now);
+	ss_ring_commit(&cpu->ring, &wait->header);
+}
+
+static __always_inline void sample_wait(struct ss_cpu *cpu, struct ss_thread *thread,
+					struct task_struct *task, const struct off_cpu *off,
+					u64 now)
+{
+	const struct ss_settings *settings = &cpu->recording->settings;
+	u64 random = ss_random(thread->random_stream, thread->switches);
+	u32 shift;
+
+	/* What the base periods do not keep, longer ones would not. */
+	if (likely(!ss_sample_keeps(random, off->blocked_ns, settings->wait_period_ns) &&
+		   !ss_sample_keeps(random, off->runqueue_ns, settings->runqueue_period_ns)))
+		return;
+	if (!settings->wait_period_ns || !thread->traced)
+		return;
+	shift = period_shift(cpu, thread, off->blocked_ns + off->runqueue_ns, now);
+	if (ss_sample_keeps(random, off->blocked_ns, settings->wait_period_ns << shift) ||
+	    ss_sample_keeps(random, off->runqueue_ns, settings->runqueue_period_ns << shift))
+		report_wait(cpu, thread, task, off, shift, now);
+}
+
+/* A thread that was already queued when a sibling spent the quota is throttled from then on. */
+static __always_inline u64 throttled_part(const struct ss_cpu *queue,
+					  const struct ss_thread *thread,
+					  const struct task_struct *task, u64 runqueue_ns, u64 now)
+{
+	u64 since_throttle = now - READ_ONCE(queue->throttled_ns);
+
+	if (unlikely(thread->throttled))
+		return runqueue_ns;
+	if (unlikely(since_throttle < runqueue_ns) &&
+	    READ_ONCE(queue->throttled_group) == ss_task_group(task))
+		return since_throttle;
+	return 0;
+}
+
+static __always_inline void switch_in(struct ss_cpu *cpu, struct ss_thread *thread,
+				      struct task_struct *task, u64 now)
+{
+	struct off_cpu off = { .runqueue_ns = ss_elapsed(thread->since_ns, now) };
+	struct ss_cpu *queue = cpu;
+
+	if (unlikely(thread->queued_cpu != cpu->id))
+		queue = per_cpu_ptr(cpu->recording->cpus, thread->queued_cpu);
+	if (READ_ONCE(queue->waiter) == thread)
+		WRITE_ONCE(queue->waiter, NULL);
+
+	if (thread->state == SS_ASLEEP) {
+		u64 woken = READ_ONCE(thread->woken_ns) ?: now;
+
+		off.blocked_ns = min(ss_elapsed(thread->since_ns, woken), off.runqueue_ns);
+		off.runqueue_ns -= off.blocked_ns;
+	}
+	off.throttled_ns = throttled_part(queue, thread, task, off.runqueue_ns, now);
+	sample_wait(cpu, thread, task, &off, now);
+
+	begin_update(thread);
+	thread->totals.blocked_ns += off.blocked_ns;
+	thread->totals.runqueue_ns += off.runqueue_ns;
+	thread->totals.throttled_ns += off.throttled_ns;
+	end_update(thread, SS_RUNNING, now);
+}
+
+static noinline void thread_died(struct ss_cpu *cpu, struct ss_thread *thread,
+				 struct task_struct *task, u64 now)
+{
+	if (thread->traced)
+		ss_report_exit(cpu->recording, thread, task, now);
+	ss_threads_remove(&cpu->recording->threads, task);
+}
+
+static __always_inline void switch_out(struct ss_cpu *cpu, struct ss_thread *thread,
+				       struct task_struct *task, bool preempted, u64 now)
+{
+	/* The tracepoint's own prev_state can say asleep of a task that a signal kept runnable. */
+	unsigned int state = preempted ? TASK_RUNNING : READ_ONCE(task->__state);
+
+	begin_update(thread);
+	thread->totals.running_ns += ss_elapsed(thread->since_ns, now);
+	WRITE_ONCE(thread->switches, thread->switches + 1);
+	if (state == TASK_RUNNING) {
+		thread->wait_flags = 0;
+		note_queued(cpu, thread, task);
+		if (unlikely(thread->throttled)) {
+			WRITE_ONCE(cpu->throttled_group, ss_task_group(task));
+			WRITE_ONCE(cpu->throttled_ns, now);
+		}
+	} else {
+		thread->wait_flags = ss_sleep_flags(task);
+		WRITE_ONCE(thread->throttled, false);
+	}
+	end_update(thread, state == TASK_RUNNING ? SS_PREEMPTED : SS_ASLEEP, now);
+
+	if (unlikely(state == TASK_DEAD))
+		thread_died(cpu, thread, task, now);
+}
+
+static noinline void switch_threads(struct ss_cpu *cpu, struct ss_thread *out, struct ss_thread *in,
+				    struct task_struct *next, bool preempted, u64 now)
+{
+	if (in)
+		switch_in(cpu, in, next, now);
+	if (out)
+		switch_out(cpu, out, current, preempted, now);
+}
+
+static void on_switch(void *data, bool preempt, struct task_struct *prev,
+		      struct task_struct *next SS_SWITCH_EXTRA)
+{
+	struct ss_recording *recording = data;
+	u64 now = ss_now();
+	struct ss_cpu *cpu = this_cpu_ptr(recording->cpus);
+	struct ss_thread *out = ss_threads_find(&recording->threads, prev);
+	struct ss_thread *in = ss_threads_find(&recording->threads, next);
+
+	if (out || in)
+		switch_threads(cpu, out, in, next, preempt, now);
+	ss_history_add(&cpu->history, next, now);
+}
+
+/* Draws the number that the resume will draw, so a kept wait usually has its waker's stack. */
+static noinline u64 capture_waker(struct ss_recording *recording, const struct ss_thread *thread,
+				  u64 random, u64 blocked_ns, u64 now)
+{
+	unsigned long flags;
+	struct ss_cpu *cpu;
+	u64 stack_id = 0;
+	u32 shift;
+
+	local_irq_save(flags);
+	cpu = this_cpu_ptr(recording->cpus);
+	shift = period_shift(cpu, thread, blocked_ns, now);
+	if (ss_sample_keeps(random, blocked_ns, recording->settings.wait_period_ns << shift))
+		stack_id = ss_capture_waker(cpu, now);
+	local_irq_restore(flags);
+	return stack_id;
+}
+
+static noinline void note_waker(struct ss_recording *recording, struct ss_thread *thread)
+{
+	u64 period = recording->settings.wait_period_ns, now = ss_now();
+	u64 random, blocked_ns;
+
+	WRITE_ONCE(thread->woken_ns, now);
+	thread->waker_stack_id = 0;
+	if (!in_task() || is_idle_task(current)) {
+		thread->waker.tid = 0;
+		return;
+	}
+	ss_name_task(&thread->waker, current);
+
+	random = ss_random(thread->random_stream, READ_ONCE(thread->switches));
+	blocked_ns = ss_elapsed(READ_ONCE(thread->since_ns), now);
+	if (unlikely(ss_sample_keeps(random, blocked_ns, period)) && period &&
+	    READ_ONCE(thread->state) == SS_ASLEEP && READ_ONCE(thread->traced))
+		thread->waker_stack_id = capture_waker(recording, thread, random, blocked_ns, now);
+}
+
+/* In the waker's context, unlike sched_wakeup. */
+static void on_waking(void *data, struct task_struct *task)
+{
+	struct ss_recording *recording = data;
+	struct ss_thread *thread = ss_threads_find(&recording->threads, task);
+
+	if (thread)
+		note_waker(recording, thread);
+}
+
+/* The task is queued by now, so this is where its CPU and its quota show. */
+static void on_wakeup(void *data, struct task_struct *task)
+{
+	struct ss_recording *recording = data;
+	struct ss_thread *thread = ss_threads_find(&recording->threads, task);
+
+	if (thread && thread->state == SS_ASLEEP)
+		note_queued(per_cpu_ptr(recording->cpus, task_cpu(task)), thread, task);
+}
+
+int ss_sched_attach(struct ss_recording *recording)
+{
+	struct ss_hooks *hooks = &recording->hooks;
+	int err;
+
+	err = ss_hook(hooks, sched_switch, on_switch);
+	err = err ?: ss_hook(hooks, sched_waking, on_waking);
+	return err ?: ss_hook(hooks, sched_wakeup, on_wakeup);
+}

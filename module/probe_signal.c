@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Both probes hold siglock, which leaves interrupts on under PREEMPT_RT. */
+#include <linux/sched/signal.h>
+#include <trace/events/signal.h>
+
+#include "probes.h"
+
+/* Sends of one signal this close together are one round, which needs one stack. */
+#define ROUND_GAP_NS (10 * NSEC_PER_MSEC)
+
+static bool is_in(u64 mask, int signal)
+{
+	return signal >= 1 && signal <= 64 && mask & BIT_ULL(signal - 1);
+}
+
+/* For signals from the kernel, @info is a small constant instead of a pointer. */
+static bool is_wanted(const struct ss_settings *settings, int signal,
+		      const struct kernel_siginfo *info)
+{
+	return is_in(settings->stop_signals | settings->resume_signals, signal) &&
+	       info != SEND_SIG_NOINFO && info != SEND_SIG_PRIV && info->si_code == SI_TKILL;
+}
+
+struct event {
+	const struct ss_thread *thread, *target_thread;
+	const struct task_struct *target;
+	int signal;
+	u16 flags;
+	bool with_stack;
+	u64 time_ns;
+};
+
+static void report(struct ss_recording *recording, const struct event *event)
+{
+	struct stallsnoop_signal *record;
+	unsigned long flags;
+	struct ss_cpu *cpu;
+
+	local_irq_save(flags);
+	cpu = this_cpu_ptr(recording->cpus);
+	record = ss_ring_reserve(&cpu->ring, STALLSNOOP_RECORD_SIGNAL, sizeof(*record),
+				 event->time_ns);
+	if (record) {
+		record->header.flags = event->flags;
+		ss_name_task(&record->task, current);
+		ss_name_task(&record->target, event->target);
+		ss_thread_totals(event->thread, event->time_ns, &record->totals);
+		ss_thread_totals(event->target_thread, event->time_ns, &record->target_totals);
+		record->stack_id = event->with_stack ?
+					   ss_capture_later(cpu, current, false, event->time_ns) :
+					   0;
+		record->signal = event->signal;
+		record->reserved = 0;
+		ss_ring_commit(&cpu->ring, &record->header);
+	}
+	local_irq_restore(flags);
+}
+
+/* The target cannot take delivery before we return, since that needs siglock too. */
+static void on_generate(void *data, int signal, struct kernel_siginfo *info,
+			struct task_struct *target, int group, int result)
+{
+	struct event event = { .target = target, .signal = signal };
+	struct ss_recording *recording = data;
+	struct ss_thread *sender;
+
+	if (!is_wanted(&recording->settings, signal, info) || !in_task() || target == current ||
+	    !same_thread_group(target, current))
+		return;
+	if (result == TRACE_SIGNAL_ALREADY_PENDING)
+		event.flags = STALLSNOOP_SIGNAL_MERGED;
+	else if (result != TRACE_SIGNAL_DELIVERED)
+		return;
+	sender = ss_threads_find_traced(&recording->threads, current);
+	event.thread = sender;
+	event.target_thread = ss_threads_find_traced(&recording->threads, target);
+	if (!sender || !event.target_thread)
+		return;
+
+	event.time_ns = ss_now();
+	event.with_stack = is_in(recording->settings.stop_signals, signal) &&
+			   (signal != sender->last_signal_sent ||
+			    ss_elapsed(sender->last_send_ns, event.time_ns) > ROUND_GAP_NS);
+	sender->last_signal_sent = signal;
+	sender->last_send_ns = event.time_ns;
+	report(recording, &event);
+}
+
+/* One runtime's stop signal is another's resume. After a different stop, it is the resume. */
+static bool stops_thread(const struct ss_settings *settings, const struct ss_thread *thread,
+			 int signal)
+{
+	return is_in(settings->stop_signals, signal) &&
+	       !(is_in(settings->resume_signals, signal) && thread->stopped_by &&
+		 thread->stopped_by != signal);
+}
+
+/* Before the handler's frame is built: the registers still show the interrupted code. */
+static void on_deliver(void *data, int signal, struct kernel_siginfo *info,
+		       struct k_sigaction *action)
+{
+	struct event event = { .target = current, .signal = signal };
+	struct ss_recording *recording = data;
+	struct ss_thread *thread;
+
+	if (!is_wanted(&recording->settings, signal, info))
+		return;
+	thread = ss_threads_find_traced(&recording->threads, current);
+	if (!thread)
+		return;
+	event.thread = thread;
+	event.target_thread = thread;
+	event.flags = STALLSNOOP_SIGNAL_DELIVERED;
+	event.with_stack = stops_thread(&recording->settings, thread, signal);
+	thread->stopped_by = event.with_stack ? signal : 0;
+	event.time_ns = ss_now();
+	report(recording, &event);
+}
+
+int ss_signal_attach(struct ss_recording *recording)
+{
+	struct ss_hooks *hooks = &recording->hooks;
+
+	if (!recording->settings.stop_signals && !recording->settings.resume_signals)
+		return 0;
+	return ss_hook(hooks, signal_generate, on_generate) ?:
+		       ss_hook(hooks, signal_deliver, on_deliver);
+}

@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+#include <linux/vmalloc.h>
+
+#include "coroutines.h"
+#include "probes.h"
+#include "recording.h"
+#include "target.h"
+
+/* Probes compare the PIDs without the lock, and never follow them. */
+static struct slot {
+	struct ss_recording *recording;
+	struct pid *owner, *helper;
+} slots[SS_MAX_RECORDINGS];
+static DEFINE_MUTEX(slots_lock);
+
+bool ss_is_recorder(struct task_struct *task)
+{
+	struct pid *process = task_tgid(task);
+
+	for (unsigned int i = 0; process && i < ss_max_recordings; i++) {
+		if (READ_ONCE(slots[i].owner) == process || READ_ONCE(slots[i].helper) == process)
+			return true;
+	}
+	return false;
+}
+
+int ss_for_each_recording(int (*visit)(struct ss_recording *, struct pid *owner, void *),
+			  void *data)
+{
+	int err = 0;
+
+	mutex_lock(&slots_lock);
+	for (unsigned int i = 0; !err && i < ss_max_recordings; i++) {
+		if (slots[i].recording)
+			err = visit(slots[i].recording, slots[i].owner, data);
+	}
+	mutex_unlock(&slots_lock);
+	return err;
+}
+
+/* Safe on a recording in any state: one that never started has no threads to drop. */
+static int drop_process(struct ss_recording *recording, struct pid *owner, void *process)
+{
+	ss_target_drop(recording, process);
+	return 0;
+}
+
+static void replace_pid(struct pid **place, struct pid *pid)
+{
+	struct pid *old = *place;
+
+	WRITE_ONCE(*place, get_pid(pid));
+	put_pid(old);
+}
+
+void ss_recording_set_helper(struct ss_recording *recording, struct pid *process)
+{
+	mutex_lock(&slots_lock);
+	replace_pid(&slots[recording->slot].helper, process);
+	mutex_unlock(&slots_lock);
+	ss_for_each_recording(drop_process, process);
+}
+
+/* Taken before the rings are allocated, so that the limit also bounds memory. */
+static int claim_slot(struct ss_recording *recording)
+{
+	int err = -EBUSY;
+
+	mutex_lock(&slots_lock);
+	for (unsigned int i = 0; err && i < ss_max_recordings; i++) {
+		if (slots[i].owner)
+			continue;
+		replace_pid(&slots[i].owner, task_tgid(current));
+		recording->slot = i;
+		err = 0;
+	}
+	mutex_unlock(&slots_lock);
+	return err;
+}
+
+static void publish(struct ss_recording *recording)
+{
+	mutex_lock(&slots_lock);
+	slots[recording->slot].recording = recording;
+	mutex_unlock(&slots_lock);
+}
+
+static void release_slot(struct slot *slot)
+{
+	mutex_lock(&slots_lock);
+	slot->recording = NULL;
+	replace_pid(&slot->helper, NULL);
+	replace_pid(&slot->owner, NULL);
+	mutex_unlock(&slots_lock);
+}
+
+/* For every possible CPU: one that comes online later must find its ring ready. */
+static int init_cpus(struct ss_recording *recording)
+{
+	unsigned int id;
+
+	recording->cursors = vmalloc_user(ss_cursors_size());
+	recording->cpus = alloc_percpu(struct ss_cpu);
+	if (!recording->cursors || !recording->cpus)
+		return -ENOMEM;
+	for_each_possible_cpu(id) {
+		struct ss_cpu *cpu = per_cpu_ptr(recording->cpus, id);
+
+		cpu->recording = recording;
+		cpu->id = id;
+		ss_captures_init(&cpu->captures);
+		if (ss_ring_init(&cpu->ring, ss_ring_kb * SZ_1K, &recording->cursors[id].tail,
+				 &recording->readers))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+struct ss_recording *ss_recording_create(void)
+{
+	struct ss_recording *recording = kzalloc(sizeof(*recording), GFP_KERNEL);
+	int err;
+
+	if (!recording)
+		return ERR_PTR(-ENOMEM);
+	mutex_init(&recording->lock);
+	init_waitqueue_head(&recording->readers);
+	INIT_LIST_HEAD(&recording->probes);
+	INIT_LIST_HEAD(&recording->layouts);
+	recording->hooks.data = recording;
+
+	err = claim_slot(recording);
+	if (err) {
+		kfree(recording);
+		return ERR_PTR(err);
+	}
+	err = ss_threads_init(&recording->threads, ss_max_tasks) ?: init_cpus(recording);
+	if (err) {
+		ss_recording_destroy(recording);
+		return ERR_PTR(err);
+	}
+	publish(recording);
+	ss_for_each_recording(drop_process, task_tgid(current));
+	return recording;
+}
+
+/* Also takes a recording that was only partly created. */
+void ss_recording_destroy(struct ss_recording *recording)
+{
+	unsigned int id;
+
+	mutex_lock(&recording->lock);
+	ss_recording_stop(recording);
+	mutex_unlock(&recording->lock);
+	release_slot(&slots[recording->slot]);
+
+	if (recording->cpus) {
+		for_each_possible_cpu(id)
+			ss_ring_destroy(&per_cpu_ptr(recording->cpus, id)->ring);
+	}
+	free_percpu(recording->cpus);
+	vfree(recording->cursors);
+	ss_threads_destroy(&recording->threads);
+	ss_target_clear(&recording->target);
+	mutex_destroy(&recording->lock);
+	kfree(recording);
+}
+
+int ss_recording_start(struct ss_recording *recording)
+{
+	unsigned int id;
+	int err;
+
+	lockdep_assert_held(&recording->lock);
+	for_each_possible_cpu(id) {
+		struct ss_cpu *cpu = per_cpu_ptr(recording->cpus, id);
+
+		ss_limiter_init(&cpu->wait_limiter, recording->settings.max_rate, ss_now());
+		ss_limiter_init(&cpu->probe_limiter, recording->settings.max_rate, ss_now());
+	}
+	WRITE_ONCE(recording->state, SS_STARTED);
+
+	/* The scheduler first: no thread may enter the table before its exit can be seen. */
+	err = ss_sched_attach(recording) ?: ss_signal_attach(recording);
+	err = err ?: ss_timer_attach(recording) ?: ss_target_attach(recording);
+	if (err)
+		ss_recording_stop(recording);
+	return err;
+}
+
+void ss_recording_stop(struct ss_recording *recording)
+{
+	unsigned int id;
+
+	lockdep_assert_held(&recording->lock);
+	if (recording->state != SS_STARTED)
+		return;
+	WRITE_ONCE(recording->state, SS_STOPPED);
+
+	/* Uprobes last: removing them can wait for a stuck process, and the rest should not. */
+	ss_timer_detach(recording);
+	ss_unhook_all(&recording->hooks);
+	ss_uprobes_remove(recording, NULL);
+	for_each_possible_cpu(id)
+		ss_captures_sync(&per_cpu_ptr(recording->cpus, id)->captures);
+	ss_coroutines_remove(recording, NULL);
+}

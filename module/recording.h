@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A recording belongs to one open file and is freed with it. Netlink commands hold that file.
+ * Probes hold nothing: stopping detaches them and waits for those in flight.
+ */
+#ifndef STALLSNOOP_RECORDING_H
+#define STALLSNOOP_RECORDING_H
+
+#include <linux/hrtimer.h>
+#include <linux/mm.h>
+#include <linux/mutex.h>
+#include <linux/percpu.h>
+#include <linux/timekeeping.h>
+#include <stallsnoop/netlink.h>
+
+#include "capture.h"
+#include "history.h"
+#include "ring.h"
+#include "sampler.h"
+#include "threads.h"
+#include "tracepoints.h"
+
+#define SS_MAX_RECORDINGS 64
+
+/* The module's parameters, fixed once it has loaded. */
+extern unsigned int ss_ring_kb, ss_max_tasks, ss_max_recordings, ss_stack_bytes;
+
+/* Touched only by its own CPU with interrupts off, unless noted. */
+struct ss_cpu {
+	struct ss_recording *recording;
+	unsigned int id;
+	struct ss_limiter wait_limiter, probe_limiter;
+	struct ss_ring ring;
+	struct ss_captures captures;
+
+	struct hrtimer timer;
+	u64 last_tick_ns, ticks;
+
+	/* Written under this CPU's runqueue lock, and read from anywhere. */
+	const struct ss_thread *waiter; /* a traced thread that may still be queued here */
+	const void *throttled_group; /* the last group seen to run out of quota here, and when */
+	u64 throttled_ns;
+	struct ss_history history;
+};
+
+struct ss_target {
+	enum stallsnoop_target kind;
+	struct cgroup *cgroup;
+	char name[TASK_COMM_LEN];
+	unsigned int pid_count;
+	struct pid *pids[STALLSNOOP_MAX_PIDS];
+};
+
+struct ss_settings {
+	u64 wait_period_ns, runqueue_period_ns; /* 0: no waits */
+	u64 sample_period_ns; /* 0: no samples */
+	u64 stop_signals, resume_signals;
+	u32 max_rate;
+};
+
+enum ss_recording_state {
+	SS_NEW,
+	SS_STARTED,
+	SS_STOPPED,
+};
+
+struct ss_recording {
+	/* Constant while probes are attached. */
+	struct ss_cpu __percpu *cpus;
+	struct ss_settings settings;
+	struct ss_threads threads;
+	struct ss_target target;
+
+	struct stallsnoop_cursor *cursors;
+	wait_queue_head_t readers;
+	unsigned int slot; /* among the module's recordings */
+
+	struct mutex lock; /* the rest; taken before the lock on the list of recordings */
+	enum ss_recording_state state;
+	struct ss_hooks hooks;
+	struct hlist_node hotplug;
+	struct list_head probes;
+	unsigned int probe_count;
+	struct list_head layouts; /* read under RCU */
+	unsigned int layout_count;
+};
+
+struct ss_recording *ss_recording_create(void);
+void ss_recording_destroy(struct ss_recording *recording);
+
+/* These need the recording's lock. Starting uses its settings and target. */
+int ss_recording_start(struct ss_recording *recording);
+void ss_recording_stop(struct ss_recording *recording);
+void ss_recording_set_helper(struct ss_recording *recording, struct pid *process);
+
+/* Stops at the first call that fails. The recordings stay alive, but are not locked. */
+int ss_for_each_recording(int (*visit)(struct ss_recording *, struct pid *owner, void *),
+			  void *data);
+
+/* Any context. */
+bool ss_is_recorder(struct task_struct *task);
+
+static inline size_t ss_cursors_size(void)
+{
+	return PAGE_ALIGN(nr_cpu_ids * sizeof(struct stallsnoop_cursor));
+}
+
+static inline u64 ss_now(void)
+{
+	return ktime_get_mono_fast_ns();
+}
+
+#endif

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/cgroup.h>
+#include <linux/pid_namespace.h>
+
+#include "arch.h"
+#include "snapshot.h"
+#include "target.h"
+
+/* The kernel stack that holds them may be freed at any time, and put_task_stack() is not ours. */
+static void read_registers(struct stallsnoop_snapshot *snapshot, struct task_struct *task)
+{
+	struct pt_regs regs;
+
+	if (!ss_has_user_stack(task) || !READ_ONCE(task->stack) ||
+	    copy_from_kernel_nofault(&regs, task_pt_regs(task), sizeof(regs)))
+		return;
+	ss_save_registers(snapshot->registers, &regs);
+	snapshot->stack_flags = ss_stack_flags(&regs);
+	snapshot->thread_pointer = ss_thread_pointer(task);
+}
+
+static void describe_wait(struct stallsnoop_snapshot *snapshot, const struct ss_thread *thread,
+			  struct task_struct *task)
+{
+	const struct stallsnoop_totals *now = &snapshot->thread.totals;
+
+	snapshot->blocked_ns = now->blocked_ns - READ_ONCE(thread->totals.blocked_ns);
+	snapshot->runqueue_ns = now->runqueue_ns - READ_ONCE(thread->totals.runqueue_ns);
+	snapshot->throttled_ns = now->throttled_ns - READ_ONCE(thread->totals.throttled_ns);
+	snapshot->flags = STALLSNOOP_SNAPSHOT_OFF_CPU | READ_ONCE(thread->wait_flags);
+	snapshot->cpu = READ_ONCE(thread->queued_cpu);
+	snapshot->cgroup_id = cgroup_id(task_dfl_cgroup(task));
+	snapshot->namespace_tid = task_pid_nr_ns(task, task_active_pid_ns(task) ?: &init_pid_ns);
+	read_registers(snapshot, task);
+}
+
+/* Under RCU and the table's lock. A task leaves the table before it is freed. */
+static void describe(struct stallsnoop_snapshot *snapshot, const struct ss_thread *thread)
+{
+	/* Pairs with the release in the scheduler's probe. */
+	u32 sequence = smp_load_acquire(&thread->sequence);
+
+	memset(snapshot, 0, sizeof(*snapshot));
+	snapshot->thread.header.size = sizeof(snapshot->thread);
+	snapshot->thread.header.type = STALLSNOOP_RECORD_THREAD;
+	snapshot->thread.header.time_ns = ss_now();
+	ss_describe_thread(&snapshot->thread, thread, thread->task, STALLSNOOP_THREAD_SNAPSHOT);
+	if (READ_ONCE(thread->state) == SS_RUNNING)
+		return;
+	describe_wait(snapshot, thread, thread->task);
+
+	/* If it has run meanwhile, what was read belongs to no single wait. */
+	smp_rmb();
+	if (sequence & 1 || sequence != READ_ONCE(thread->sequence))
+		memset((char *)snapshot + sizeof(snapshot->thread), 0,
+		       sizeof(*snapshot) - sizeof(snapshot->thread));
+}
+
+bool ss_snapshot_next(struct ss_recording *recording, u32 *cursor,
+		      struct stallsnoop_snapshot *snapshot)
+{
+	struct ss_threads *threads = &recording->threads;
+	bool found = false;
+
+	lockdep_assert_held(&recording->lock);
+	while (!found && *cursor < READ_ONCE(threads->ever_used)) {
+		const struct ss_thread *thread = &threads->entries[(*cursor)++];
+
+		if (!READ_ONCE(thread->traced))
+			continue;
+		rcu_read_lock();
+		raw_spin_lock_irq(&threads->lock);
+		found = thread->traced;
+		if (found)
+			describe(snapshot, thread);
+		raw_spin_unlock_irq(&threads->lock);
+		rcu_read_unlock();
+	}
+	return found;
+}

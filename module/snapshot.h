@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The state of threads that may never switch again, such as those in a deadlock. */
+#ifndef STALLSNOOP_SNAPSHOT_H
+#define STALLSNOOP_SNAPSHOT_H
+
+#include "recording.h"
+
+/*
+ * Describes the first traced thread at or after *@cursor and moves the cursor past it, or returns
+ * false. The recording must be locked and started. May sleep.
+ */
+bool ss_snapshot_next(struct ss_recording *recording, u32 *cursor,
+		      struct stallsnoop_snapshot *snapshot);
+
+#endif

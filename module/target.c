@@ -1,0 +1,261 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/cgroup.h>
+#include <linux/sched/signal.h>
+#include <trace/events/cgroup.h>
+#include <trace/events/sched.h>
+#include <trace/events/task.h>
+
+#include "compat.h"
+#include "target.h"
+
+void ss_describe_thread(struct stallsnoop_thread *record, const struct ss_thread *thread,
+			const struct task_struct *task, enum stallsnoop_thread_event event)
+{
+	ss_name_task(&record->task, task);
+	ss_thread_totals(thread, record->header.time_ns, &record->totals);
+	record->serial = thread->serial;
+	record->switches = READ_ONCE(thread->switches);
+	record->event = event;
+	record->reserved = 0;
+}
+
+/* @new_name is the name that the task is about to take, or NULL. */
+static void report(struct ss_recording *recording, const struct ss_thread *thread,
+		   struct task_struct *task, enum stallsnoop_thread_event event,
+		   const char *new_name, u64 now)
+{
+	struct stallsnoop_thread *record;
+	struct ss_ring *ring;
+	unsigned long flags;
+
+	local_irq_save(flags);
+	ring = &this_cpu_ptr(recording->cpus)->ring;
+	record = ss_ring_reserve(ring, STALLSNOOP_RECORD_THREAD, sizeof(*record), now);
+	if (record) {
+		ss_describe_thread(record, thread, task, event);
+		if (new_name)
+			strscpy_pad(record->task.comm, new_name, sizeof(record->task.comm));
+		if (event == STALLSNOOP_THREAD_EXITED && !atomic_read(&task->signal->live))
+			record->header.flags = STALLSNOOP_THREAD_PROCESS_ENDED;
+		ss_ring_commit(ring, &record->header);
+	}
+	local_irq_restore(flags);
+}
+
+void ss_report_exit(struct ss_recording *recording, const struct ss_thread *thread,
+		    struct task_struct *task, u64 now)
+{
+	report(recording, thread, task, STALLSNOOP_THREAD_EXITED, NULL, now);
+}
+
+static bool may_trace(struct task_struct *task)
+{
+	return !(READ_ONCE(task->flags) & PF_KTHREAD) && !ss_is_recorder(task);
+}
+
+static bool is_listed(const struct ss_target *target, struct task_struct *task)
+{
+	for (unsigned int i = 0; i < target->pid_count; i++) {
+		if (target->pids[i] == task_tgid(task))
+			return true;
+	}
+	return false;
+}
+
+/* Under RCU. @process_name is that of the task's main thread. */
+static bool matches(const struct ss_target *target, struct task_struct *task,
+		    const char *process_name)
+{
+	switch (target->kind) {
+	case STALLSNOOP_TARGET_ALL:
+		return true;
+	case STALLSNOOP_TARGET_PIDS:
+		return is_listed(target, task);
+	case STALLSNOOP_TARGET_NAME:
+		return !strncmp(process_name, target->name, TASK_COMM_LEN - 1);
+	case STALLSNOOP_TARGET_CGROUP:
+		return task_under_cgroup_hierarchy(task, target->cgroup);
+	case STALLSNOOP_TARGET_COMMAND:
+		break;
+	}
+	return false;
+}
+
+static void join(struct ss_recording *recording, struct task_struct *task,
+		 enum stallsnoop_thread_event event)
+{
+	u64 now = ss_now();
+	struct ss_thread *thread =
+		may_trace(task) ? ss_threads_join(&recording->threads, task, now) : NULL;
+
+	if (thread)
+		report(recording, thread, task, event, NULL, now);
+}
+
+static void leave(struct ss_recording *recording, struct task_struct *task)
+{
+	struct ss_thread *thread = ss_threads_leave(&recording->threads, task);
+
+	if (thread)
+		report(recording, thread, task, STALLSNOOP_THREAD_LEFT, NULL, ss_now());
+}
+
+static bool inherits(struct ss_recording *recording, u64 clone_flags)
+{
+	enum stallsnoop_target kind = recording->target.kind;
+
+	return (kind == STALLSNOOP_TARGET_COMMAND ||
+		(kind == STALLSNOOP_TARGET_NAME && clone_flags & CLONE_THREAD)) &&
+	       ss_threads_find_traced(&recording->threads, current);
+}
+
+/* In the parent, before the new task first runs. */
+static void on_new_task(void *data, struct task_struct *task, ss_clone_flags_t clone_flags)
+{
+	struct ss_recording *recording = data;
+
+	rcu_read_lock();
+	if (inherits(recording, clone_flags) ||
+	    matches(&recording->target, task, task->group_leader->comm))
+		join(recording, task, STALLSNOOP_THREAD_BORN);
+	rcu_read_unlock();
+}
+
+/* The task is alone in its process by now, and its new program is not yet mapped. */
+static void on_exec(struct ss_recording *recording, struct task_struct *task, const char *name)
+{
+	struct ss_thread *thread = ss_threads_find_traced(&recording->threads, task);
+	const struct ss_target *target = &recording->target;
+	bool wanted = target->kind == STALLSNOOP_TARGET_COMMAND ?
+			      thread || is_listed(target, task) :
+			      matches(target, task, name);
+	u64 now = ss_now();
+
+	if (!wanted || !may_trace(task)) {
+		leave(recording, task);
+		return;
+	}
+	if (!thread) {
+		thread = ss_threads_join(&recording->threads, task, now);
+		if (thread)
+			report(recording, thread, task, STALLSNOOP_THREAD_BORN, name, now);
+	}
+	if (thread)
+		report(recording, thread, task, STALLSNOOP_THREAD_EXEC, name, now);
+}
+
+/* Under RCU. Threads may be added while we walk, hence the bound. */
+static void reconsider_process(struct ss_recording *recording, struct task_struct *member,
+			       const char *process_name)
+{
+	unsigned int left = PID_MAX_LIMIT;
+	struct task_struct *task;
+
+	for_each_thread(member, task) {
+		if (matches(&recording->target, task, process_name))
+			join(recording, task, STALLSNOOP_THREAD_JOINED);
+		else
+			leave(recording, task);
+		if (!--left)
+			break;
+	}
+}
+
+static void on_process_renamed(struct ss_recording *recording, struct task_struct *task,
+			       const char *name)
+{
+	struct ss_thread *thread = ss_threads_find_traced(&recording->threads, task);
+
+	if (!thread && recording->target.kind == STALLSNOOP_TARGET_NAME &&
+	    matches(&recording->target, task, name)) {
+		reconsider_process(recording, task, name);
+		thread = ss_threads_find_traced(&recording->threads, task);
+	}
+	if (thread)
+		report(recording, thread, task, STALLSNOOP_THREAD_RENAMED, name, ss_now());
+}
+
+/* task->comm is still the old name. */
+static void on_rename(void *data, struct task_struct *task, const char *name)
+{
+	rcu_read_lock();
+	if (task == current && task->in_execve)
+		on_exec(data, task, name);
+	else if (thread_group_leader(task))
+		on_process_renamed(data, task, name);
+	rcu_read_unlock();
+}
+
+/* After the move, once for a whole process. */
+static void on_cgroup_attach(void *data, struct cgroup *cgroup, const char *path,
+			     struct task_struct *task, bool whole_process)
+{
+	struct ss_recording *recording = data;
+
+	rcu_read_lock();
+	if (whole_process)
+		reconsider_process(recording, task, NULL);
+	else if (matches(&recording->target, task, NULL))
+		join(recording, task, STALLSNOOP_THREAD_JOINED);
+	else
+		leave(recording, task);
+	rcu_read_unlock();
+}
+
+/* For a task that joined just after its last switch. Joining holds RCU, so this comes later. */
+static void on_task_freed(void *data, struct task_struct *task)
+{
+	struct ss_recording *recording = data;
+
+	if (ss_threads_find(&recording->threads, task))
+		ss_threads_remove(&recording->threads, task);
+}
+
+static void take_in_existing(struct ss_recording *recording)
+{
+	struct task_struct *leader, *task;
+
+	rcu_read_lock();
+	for_each_process_thread(leader, task) {
+		if (matches(&recording->target, task, leader->comm) && may_trace(task))
+			ss_threads_join(&recording->threads, task, ss_now());
+	}
+	rcu_read_unlock();
+}
+
+int ss_target_attach(struct ss_recording *recording)
+{
+	struct ss_hooks *hooks = &recording->hooks;
+	int err;
+
+	err = ss_hook(hooks, sched_process_free, on_task_freed);
+	err = err ?: ss_hook(hooks, task_newtask, on_new_task);
+	err = err ?: ss_hook(hooks, task_rename, on_rename);
+	if (!err && recording->target.kind == STALLSNOOP_TARGET_CGROUP)
+		err = ss_hook(hooks, cgroup_attach_task, on_cgroup_attach);
+	if (!err)
+		take_in_existing(recording);
+	return err;
+}
+
+void ss_target_drop(struct ss_recording *recording, struct pid *process)
+{
+	struct task_struct *leader, *task;
+
+	rcu_read_lock();
+	leader = pid_task(process, PIDTYPE_TGID);
+	if (leader && READ_ONCE(recording->state) == SS_STARTED) {
+		for_each_thread(leader, task)
+			leave(recording, task);
+	}
+	rcu_read_unlock();
+}
+
+void ss_target_clear(struct ss_target *target)
+{
+	while (target->pid_count)
+		put_pid(target->pids[--target->pid_count]);
+	if (target->cgroup)
+		cgroup_put(target->cgroup);
+	target->cgroup = NULL;
+}

@@ -1,0 +1,146 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The traced threads of one recording, keyed by task pointer. Lookups take no lock. An entry
+ * stays until its task's last switch, so whoever has a live task may use its entry; and entries
+ * are freed only with the table, so a stale pointer is at least safe to read.
+ */
+#ifndef STALLSNOOP_THREADS_H
+#define STALLSNOOP_THREADS_H
+
+#include <linux/hash.h>
+#include <linux/sched.h>
+#include <linux/spinlock.h>
+#include <stallsnoop/records.h>
+
+enum ss_thread_state {
+	SS_RUNNING,
+	SS_PREEMPTED,
+	SS_ASLEEP, /* until it runs again; woken_ns tells whether it is queued by now */
+};
+
+struct ss_thread {
+	/* Written by the scheduler's probes, under the lock of the thread's runqueue. */
+	u32 sequence; /* odd while the totals change */
+	u8 state;
+	bool throttled;
+	u16 wait_flags;
+	u64 since_ns;
+	u64 switches;
+	struct stallsnoop_totals totals;
+	u32 queued_cpu;
+
+	/* Written under the table's lock. */
+	bool traced; /* false once it has left the target; its totals go on */
+	u64 random_stream;
+	u64 serial;
+	struct task_struct *task; /* NULL while the entry is free */
+	struct ss_thread *next_free;
+
+	/* Written by its waker, perhaps before the thread has left its CPU. */
+	u64 woken_ns;
+	u64 waker_stack_id;
+	struct stallsnoop_task waker; /* tid 0: an interrupt */
+
+	/* Written by the thread itself. */
+	u64 last_send_ns;
+	u32 last_signal_sent, stopped_by;
+	u64 sampled_hits;
+	struct ss_call {
+		const void *probe;
+		u64 sp, return_address, size;
+	} last_call;
+} ____cacheline_aligned;
+
+struct ss_slot {
+	struct task_struct *task;
+	u32 thread;
+	u32 reach; /* tasks that hash to this slot lie within so many slots of it */
+};
+
+struct ss_threads {
+	struct ss_slot *slots;
+	struct ss_thread *entries;
+	u32 hash_shift;
+	u32 capacity;
+
+	raw_spinlock_t lock ____cacheline_aligned; /* innermost: runqueue locks nest outside */
+	struct ss_thread *free;
+	u32 used;
+	u32 ever_used; /* entries from here on have never held a thread */
+	u64 last_serial;
+	u64 missed;
+	u64 seed;
+};
+
+int ss_threads_init(struct ss_threads *threads, u32 capacity);
+void ss_threads_destroy(struct ss_threads *threads);
+
+/* Any context. Returns the entry if it was not traced before; NULL if it was, or if full. */
+struct ss_thread *ss_threads_join(struct ss_threads *threads, struct task_struct *task, u64 now);
+
+/* Any context. Returns the entry if it was traced until now. */
+struct ss_thread *ss_threads_leave(struct ss_threads *threads, struct task_struct *task);
+
+/* Only when @task will never run again. */
+void ss_threads_remove(struct ss_threads *threads, struct task_struct *task);
+
+/* The totals up to @now, from any CPU. */
+void ss_thread_totals(const struct ss_thread *thread, u64 now, struct stallsnoop_totals *totals);
+
+static inline struct ss_slot *ss_home_slot(const struct ss_threads *threads,
+					   const struct task_struct *task)
+{
+	return &threads->slots[((u64)task * GOLDEN_RATIO_64) >> threads->hash_shift];
+}
+
+static __always_inline struct ss_thread *ss_threads_find(const struct ss_threads *threads,
+							 const struct task_struct *task)
+{
+	const struct ss_slot *slot = ss_home_slot(threads, task);
+
+	for (u32 left = READ_ONCE(slot->reach); left; left--, slot++) {
+		/* Pairs with the release in insert(): the entry is ready before it is found. */
+		if (smp_load_acquire(&slot->task) == task)
+			return &threads->entries[slot->thread];
+	}
+	return NULL;
+}
+
+static __always_inline struct ss_thread *ss_threads_find_traced(const struct ss_threads *threads,
+								const struct task_struct *task)
+{
+	struct ss_thread *thread = ss_threads_find(threads, task);
+
+	return thread && READ_ONCE(thread->traced) ? thread : NULL;
+}
+
+/* The clock can step back a little from one CPU to another. */
+static inline u64 ss_elapsed(u64 since, u64 now)
+{
+	return now > since ? now - since : 0;
+}
+
+/* Takes no lock, unlike get_task_comm(): a name in mid-change comes out mixed, but terminated. */
+static inline void ss_name_task(struct stallsnoop_task *out, const struct task_struct *task)
+{
+	BUILD_BUG_ON(sizeof(out->comm) > sizeof(task->comm));
+	out->pid = task->tgid;
+	out->tid = task->pid;
+	memcpy(out->comm, task->comm, sizeof(out->comm));
+	out->comm[sizeof(out->comm) - 1] = '\0';
+}
+
+/* The STALLSNOOP_WAIT_* flags of a task that is going to sleep, or sleeping. */
+static inline u16 ss_sleep_flags(const struct task_struct *task)
+{
+	unsigned int state = READ_ONCE(task->__state);
+	u16 flags = task->in_iowait ? STALLSNOOP_WAIT_IO : 0;
+
+	if (state & TASK_UNINTERRUPTIBLE)
+		flags |= STALLSNOOP_WAIT_UNINTERRUPTIBLE;
+	if (state & (__TASK_STOPPED | __TASK_TRACED) || task->frozen)
+		flags |= STALLSNOOP_WAIT_STOPPED;
+	return flags;
+}
+
+#endif
