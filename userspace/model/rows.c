@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "model/rows.h"
+
+#include <glib.h>
+
+static const char *const cause_names[CAUSE_COUNT] = {
+	[CAUSE_RUNNING] = "running", [CAUSE_RUNQUEUE] = "runqueue", [CAUSE_THROTTLED] = "throttled",
+	[CAUSE_PAUSE] = "pause",     [CAUSE_LOCK] = "lock",	    [CAUSE_DISK] = "disk",
+	[CAUSE_FAULT] = "fault",     [CAUSE_MEMORY] = "memory",	    [CAUSE_NETWORK] = "network",
+	[CAUSE_PIPE] = "pipe",	     [CAUSE_POLL] = "poll",	    [CAUSE_SLEEP] = "sleep",
+	[CAUSE_CHILD] = "child",     [CAUSE_STOPPED] = "stopped",   [CAUSE_OTHER] = "other",
+};
+
+const char *cause_name(enum cause cause)
+{
+	return cause_names[cause];
+}
+
+enum cause cause_from_name(const char *name)
+{
+	for (enum cause cause = CAUSE_NONE; cause < CAUSE_COUNT; cause++) {
+		if (!g_strcmp0(name, cause_names[cause]))
+			return cause;
+	}
+	return CAUSE_OTHER;
+}
+
+const char *loss_name(enum loss loss)
+{
+	static const char *const names[LOSS_COUNT] = {
+		[LOSS_STACK] = "stack", [LOSS_THREAD] = "thread", [LOSS_WAIT] = "wait",
+		[LOSS_CPU] = "cpu",	[LOSS_SIGNAL] = "signal", [LOSS_PROBE] = "probe",
+		[LOSS_OTHER] = "other",
+	};
+
+	return names[loss];
+}
+
+int64_t counters_lost(const struct counters *counters)
+{
+	int64_t lost = 0;
+
+	for (enum loss loss = 0; loss < LOSS_COUNT; loss++)
+		lost += counters->lost[loss];
+	return lost;
+}
+
+void counters_add(struct counters *sum, const struct counters *other, int sign)
+{
+	sum->records += sign * other->records;
+	sum->produced += sign * other->produced;
+	for (enum loss loss = 0; loss < LOSS_COUNT; loss++)
+		sum->lost[loss] += sign * other->lost[loss];
+	sum->lost_mappings += sign * other->lost_mappings;
+	sum->missed_threads += sign * other->missed_threads;
+	sum->stacks += sign * other->stacks;
+	sum->cut_stacks += sign * other->cut_stacks;
+	sum->short_stacks += sign * other->short_stacks;
+}
+
+/* A total read from another CPU in mid-wait is an estimate, so a later one can be a bit lower. */
+struct time_split time_split_between(const struct time_split *from, const struct time_split *to)
+{
+	return (struct time_split){
+		.running_ns = MAX(to->running_ns - from->running_ns, 0),
+		.runqueue_ns = MAX(to->runqueue_ns - from->runqueue_ns, 0),
+		.blocked_ns = MAX(to->blocked_ns - from->blocked_ns, 0),
+		.throttled_ns = MAX(to->throttled_ns - from->throttled_ns, 0),
+	};
+}
+
+void time_split_add(struct time_split *sum, const struct time_split *other)
+{
+	sum->running_ns += other->running_ns;
+	sum->runqueue_ns += other->runqueue_ns;
+	sum->blocked_ns += other->blocked_ns;
+	sum->throttled_ns += other->throttled_ns;
+}

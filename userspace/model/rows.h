@@ -1,0 +1,217 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What a capture holds. Rows borrow their strings and stacks. What cannot be known is NULL for
+ * those, 0 for an ID, and UNKNOWN for a number that is marked optional.
+ */
+#ifndef STALLCTL_MODEL_ROWS_H
+#define STALLCTL_MODEL_ROWS_H
+
+#include <stdint.h>
+
+#include "model/stack.h"
+
+#define UNKNOWN INT64_C(-1)
+
+/* The kernel's 15 bytes, even if each has to be written as \xNN. */
+#define COMM_SIZE 64
+
+enum cause {
+	CAUSE_NONE,
+	CAUSE_RUNNING,
+	CAUSE_RUNQUEUE,
+	CAUSE_THROTTLED,
+	CAUSE_PAUSE,
+	CAUSE_LOCK,
+	CAUSE_DISK,
+	CAUSE_FAULT,
+	CAUSE_MEMORY,
+	CAUSE_NETWORK,
+	CAUSE_PIPE,
+	CAUSE_POLL,
+	CAUSE_SLEEP,
+	CAUSE_CHILD,
+	CAUSE_STOPPED,
+	CAUSE_OTHER,
+	CAUSE_COUNT,
+};
+
+struct task {
+	int64_t pid, tid, goid;
+	char comm[COMM_SIZE];
+};
+
+struct time_split {
+	int64_t running_ns, runqueue_ns, blocked_ns;
+	int64_t throttled_ns; /* part of runqueue_ns */
+};
+
+struct pause {
+	struct task task;
+	const struct stack *stack;
+	const char *runtime, *detected_by, *reason;
+	int64_t start_ns, duration_ns;
+	int64_t stop_ns, work_ns, restart_ns; /* optional, together */
+	bool complete;
+	int64_t thread_count;
+	int64_t resumed_tid; /* the last thread that it resumed */
+	struct task straggler;
+	const struct stack *straggler_stack;
+	int64_t straggler_delay_ns; /* optional */
+	enum cause straggler_cause;
+};
+
+/* Belongs to the pause with the same pid and start. */
+struct pause_thread {
+	struct task task;
+	const struct stack *stack;
+	int64_t pause_start_ns;
+	int64_t stopped_ns, resumed_ns; /* optional */
+};
+
+struct wait {
+	struct task task;
+	const struct stack *stack, *kernel_stack;
+	int64_t start_ns, blocked_ns, runqueue_ns, weight_ns;
+	enum cause cause;
+	bool open_start, open_end, uninterruptible;
+	int64_t cpu;
+
+	struct task waker;
+	const struct stack *waker_stack, *waker_kernel_stack;
+	bool woken_by_interrupt;
+
+	struct task owner; /* of the mutex that it is still blocked on */
+
+	struct task holder; /* had the CPU longest */
+	int64_t held_ns, idle_ns, holder_priority;
+	const char *holder_policy, *holder_cgroup;
+
+	const char *quota_cgroup;
+	int64_t throttled_ns, quota_ns, quota_period_ns;
+};
+
+struct sample {
+	struct task task;
+	const struct stack *stack, *kernel_stack;
+	int64_t time_ns, weight_ns;
+};
+
+struct allocation {
+	struct task task;
+	const struct stack *stack;
+	int64_t time_ns, size, weight_bytes;
+};
+
+struct span {
+	struct task task;
+	const char *label, *key;
+	int64_t start_ns, duration_ns, self_ns;
+	int64_t running_ns, runqueue_ns, blocked_ns, paused_ns;
+	int64_t depth;
+	int64_t end_tid; /* if it ended on another thread */
+	bool key_truncated, unfinished;
+	int64_t count; /* in TABLE_SHORT_SPANS, how many are summed in this row */
+};
+
+/* One thread's exact account from start_ns on. A long recording has several for a thread. */
+struct thread {
+	struct task task;
+	int64_t serial, start_ns, switches;
+	struct time_split time;
+};
+
+struct coverage {
+	int64_t pid;
+	char comm[COMM_SIZE];
+	const char *runtime;
+	const char *detected_by; /* NULL if pauses cannot be seen */
+	const char *reason; /* why not */
+	int64_t since_ns; /* optional: from when they can be seen */
+	int64_t start_ns, end_ns; /* when the process was traced; the end is optional */
+};
+
+enum loss {
+	LOSS_STACK,
+	LOSS_THREAD,
+	LOSS_WAIT,
+	LOSS_CPU,
+	LOSS_SIGNAL,
+	LOSS_PROBE,
+	LOSS_OTHER,
+	LOSS_COUNT,
+};
+
+/* Counters of one stretch of a recording: they add up over several. */
+struct counters {
+	int64_t records, produced, lost[LOSS_COUNT];
+	int64_t lost_mappings, missed_threads;
+	int64_t stacks, cut_stacks, short_stacks; /* the last were cut for want of bytes */
+};
+
+struct stats {
+	const char *host, *kernel, *version, *target;
+	int64_t start_ns, start_epoch_ns, duration_ns;
+	bool finished;
+	int64_t wait_period_ns, runqueue_period_ns, sample_period_ns, alloc_period_bytes;
+	int64_t wait_period_factor, alloc_period_factor; /* the most that the rate limit applied */
+	int64_t span_min_ns, stack_bytes;
+	struct counters counters;
+	struct cache_usage {
+		int64_t bytes, peak_bytes, mapped_bytes, files, loads, evictions;
+		int64_t entry_bytes, name_bytes, unwind_bytes, line_bytes, build_id_bytes;
+		int64_t elfutils_bytes;
+	} cache;
+};
+
+enum table {
+	TABLE_PAUSES, /* struct pause */
+	TABLE_PAUSE_THREADS, /* struct pause_thread */
+	TABLE_WAITS, /* struct wait */
+	TABLE_SAMPLES, /* struct sample */
+	TABLE_NEIGHBOURS, /* struct sample, of tasks that kept a traced thread off its CPU */
+	TABLE_ALLOCATIONS, /* struct allocation */
+	TABLE_SPANS, /* struct span */
+	TABLE_SHORT_SPANS, /* struct span: sums by label of those too short to keep */
+	TABLE_THREADS, /* struct thread */
+	TABLE_COVERAGE, /* struct coverage */
+	TABLE_STATS, /* struct stats */
+	TABLE_COUNT,
+};
+
+/* Where rows go. It must copy what it keeps. */
+struct row_sink {
+	void (*put)(void *context, enum table table, const void *row);
+	void *context;
+};
+
+const char *cause_name(enum cause cause);
+enum cause cause_from_name(const char *name);
+const char *loss_name(enum loss loss);
+
+int64_t counters_lost(const struct counters *counters);
+
+/* Adds @sign (1 or -1) times @other. */
+void counters_add(struct counters *sum, const struct counters *other, int sign);
+
+struct time_split time_split_between(const struct time_split *from, const struct time_split *to);
+void time_split_add(struct time_split *sum, const struct time_split *other);
+
+static inline int64_t time_split_total(const struct time_split *time)
+{
+	return time->running_ns + time->runqueue_ns + time->blocked_ns;
+}
+
+static inline int64_t wait_duration(const struct wait *wait)
+{
+	return wait->blocked_ns + wait->runqueue_ns;
+}
+
+static inline int64_t overlap(int64_t start, int64_t end, int64_t other_start, int64_t other_end)
+{
+	int64_t from = start > other_start ? start : other_start;
+	int64_t to = end < other_end ? end : other_end;
+
+	return to > from ? to - from : 0;
+}
+
+#endif

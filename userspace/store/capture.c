@@ -1,0 +1,357 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "store/capture.h"
+
+#include <errno.h>
+#include <glib.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "store/schema.h"
+#include "util/array.h"
+
+#define MAX_TEXT_BYTES (1 << 20)
+#define PROGRESS_ROWS 50000
+
+/* 146 years, or 4 EiB. Past it, a number can only be damage. */
+#define MAX_NUMBER (INT64_C(1) << 62)
+
+struct capture {
+	sqlite3 *db;
+	char *path; /* NULL if the database is borrowed */
+	sqlite3_stmt *find_string, *find_node;
+	GHashTable *strings, *stacks;
+	struct stats stats;
+	const char *activity;
+	int64_t rows_read;
+	char *damage;
+};
+
+static void note_damage(struct capture *capture, const char *what)
+{
+	if (!capture->damage)
+		capture->damage = g_strdup(what);
+}
+
+static sqlite3_stmt *prepare(struct capture *capture, const char *sql)
+{
+	sqlite3_stmt *statement = NULL;
+
+	if (sqlite3_prepare_v2(capture->db, sql, -1, &statement, NULL))
+		note_damage(capture, sqlite3_errmsg(capture->db));
+	return statement;
+}
+
+static bool step(struct capture *capture, sqlite3_stmt *statement)
+{
+	int result = statement && !capture->damage ? sqlite3_step(statement) : SQLITE_DONE;
+
+	if (result != SQLITE_ROW && result != SQLITE_DONE)
+		note_damage(capture, sqlite3_errstr(result));
+	return result == SQLITE_ROW;
+}
+
+static bool find_row(struct capture *capture, sqlite3_stmt *find, int64_t id)
+{
+	if (find) {
+		sqlite3_reset(find);
+		sqlite3_bind_int64(find, 1, id);
+	}
+	if (step(capture, find))
+		return true;
+	note_damage(capture, "a string or stack is missing");
+	return false;
+}
+
+static int64_t query_number(struct capture *capture, const char *sql)
+{
+	sqlite3_stmt *statement = prepare(capture, sql);
+	int64_t number = step(capture, statement) ? sqlite3_column_int64(statement, 0) : 0;
+
+	sqlite3_finalize(statement);
+	return number;
+}
+
+static const char *column_text(sqlite3_stmt *statement, int index)
+{
+	return (const char *)sqlite3_column_text(statement, index);
+}
+
+static const char *load_string(struct capture *capture, int64_t id)
+{
+	char *text = g_hash_table_lookup(capture->strings, ID_KEY(id));
+
+	if (text || !id || !find_row(capture, capture->find_string, id))
+		return text;
+	text = g_utf8_make_valid(column_text(capture->find_string, 0) ?: "", -1);
+	sqlite3_reset(capture->find_string);
+	g_hash_table_insert(capture->strings, ID_KEY(id), text);
+	return text;
+}
+
+static const struct stack *load_stack(struct capture *capture, int64_t id)
+{
+	const struct stack *stack = g_hash_table_lookup(capture->stacks, ID_KEY(id));
+	sqlite3_stmt *node = capture->find_node;
+	struct frame frames[STACK_MAX_DEPTH];
+	enum stack_end end = STACK_COMPLETE;
+	unsigned int depth = 0;
+
+	if (stack || !id)
+		return stack;
+	for (int64_t at = id; at && depth < STACK_MAX_DEPTH && find_row(capture, node, at);) {
+		frames[depth++] = (struct frame){
+			.function = load_string(capture, sqlite3_column_int64(node, 2)) ?: "?",
+			.module = load_string(capture, sqlite3_column_int64(node, 3)),
+			.source = load_string(capture, sqlite3_column_int64(node, 4)),
+			.line = sqlite3_column_int(node, 5),
+			.flags = sqlite3_column_int(node, 6),
+		};
+		end = MIN((unsigned int)sqlite3_column_int(node, 1), STACK_CUT_DEPTH);
+		at = sqlite3_column_int64(node, 0);
+	}
+	sqlite3_reset(node);
+	stack = stack_create(frames, depth, end);
+	g_hash_table_insert(capture->stacks, ID_KEY(id), (void *)stack);
+	return stack;
+}
+
+static void read_column(struct capture *capture, sqlite3_stmt *select, int index,
+			enum column_kind kind, void *field)
+{
+	bool is_null = sqlite3_column_type(select, index) == SQLITE_NULL;
+	bool is_text = kind == COLUMN_KEY || kind == COLUMN_CAUSE;
+	int64_t number = is_text ? 0 : sqlite3_column_int64(select, index);
+
+	if (number < 0 || number >= MAX_NUMBER)
+		note_damage(capture, "a number is out of range");
+	switch (kind) {
+	case COLUMN_NUMBER:
+	case COLUMN_ID:
+	case COLUMN_OPTIONAL:
+		*(int64_t *)field = is_null && kind == COLUMN_OPTIONAL ? UNKNOWN : number;
+		break;
+	case COLUMN_BOOLEAN:
+		*(bool *)field = number;
+		break;
+	case COLUMN_CAUSE:
+		*(enum cause *)field = cause_from_name(column_text(select, index));
+		break;
+	case COLUMN_COMM:
+		g_strlcpy(field, load_string(capture, number) ?: "", COMM_SIZE);
+		if (!g_utf8_validate(field, -1, NULL))
+			note_damage(capture, "a thread's name is too long");
+		break;
+	case COLUMN_STRING:
+		*(const char **)field = load_string(capture, number);
+		break;
+	case COLUMN_KEY:
+		*(const char **)field = column_text(select, index);
+		if (!is_null && !g_utf8_validate(*(const char **)field ?: "\xff", -1, NULL))
+			note_damage(capture, "a key is not text");
+		break;
+	case COLUMN_STACK:
+		*(const struct stack **)field = load_stack(capture, number);
+		break;
+	}
+}
+
+static void append_condition(GString *sql, const char *left, const char *relation, int64_t value)
+{
+	if (value)
+		g_string_append_printf(sql, " AND %s %s %" PRId64, left, relation, value);
+}
+
+static sqlite3_stmt *prepare_select(struct capture *capture, const struct table_schema *table,
+				    const struct row_query *query)
+{
+	g_autoptr(GString) sql = g_string_new("SELECT ");
+
+	for (const struct column *column = table->columns; column->name; column++) {
+		if (column->kind == COLUMN_KEY)
+			g_string_append(sql, "(SELECT text FROM strings WHERE id = key), ");
+		else
+			g_string_append_printf(sql, "%s, ", column->name);
+	}
+	g_string_append_printf(sql, "0 FROM %s WHERE 1", table->name);
+	append_condition(sql, "pid", "=", query->pid);
+	append_condition(sql, "tid", "=", query->tid);
+	append_condition(sql, "goid", "=", query->goid);
+	append_condition(sql, table->end, ">=", query->from_ns);
+	append_condition(sql, table->start, "<=", query->to_ns);
+	if (query->order == ORDER_START)
+		g_string_append_printf(sql, " ORDER BY %s, %s DESC", table->start, table->end);
+	else if (query->order == ORDER_LABEL_KEY_DURATION)
+		g_string_append(sql, " ORDER BY label, key, duration_ns");
+	return prepare(capture, sql->str);
+}
+
+static void count_row(struct capture *capture)
+{
+	g_autofree char *line = NULL;
+
+	if (++capture->rows_read % PROGRESS_ROWS || !capture->activity)
+		return;
+	line = g_strdup_printf("%s: %" PRId64 " rows read", capture->activity, capture->rows_read);
+	log_progress(line);
+}
+
+void capture_each(struct capture *capture, enum table table, const struct row_query *query,
+		  row_visitor *visit, void *context)
+{
+	const struct table_schema *schema = schema_of(table);
+	sqlite3_stmt *select = prepare_select(capture, schema, query ?: &(struct row_query){});
+	int64_t first_row = capture->rows_read;
+	union any_row row;
+
+	memset(&row, 0, sizeof(row));
+	while (step(capture, select)) {
+		for (int i = 0; schema->columns[i].name; i++)
+			read_column(capture, select, i, schema->columns[i].kind,
+				    (char *)&row + schema->columns[i].offset);
+		if (!capture->damage)
+			visit(context, &row);
+		count_row(capture);
+	}
+	sqlite3_finalize(select);
+	if (capture->activity && capture->rows_read / PROGRESS_ROWS > first_row / PROGRESS_ROWS)
+		log_progress(NULL);
+}
+
+int64_t capture_count(struct capture *capture, enum table table)
+{
+	g_autofree char *sql = g_strconcat("SELECT count(*) FROM ", schema_of(table)->name, NULL);
+
+	return query_number(capture, sql);
+}
+
+static void keep_stats(void *context, const void *row)
+{
+	*(struct stats *)context = *(const struct stats *)row;
+}
+
+static void load_header(struct capture *capture)
+{
+	capture->find_string = prepare(capture, "SELECT text FROM strings WHERE id = ?");
+	capture->find_node = prepare(
+		capture, "SELECT caller, cut, function, module, source, line, flags"
+			 " FROM stacks JOIN frames ON frames.id = frame WHERE stacks.id = ?");
+	capture_each(capture, TABLE_STATS, NULL, keep_stats, &capture->stats);
+}
+
+static struct capture *capture_create(sqlite3 *db, const char *path)
+{
+	struct capture *capture = g_new0(struct capture, 1);
+
+	capture->db = db;
+	capture->path = g_strdup(path);
+	capture->strings = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	capture->stacks = g_hash_table_new_full(NULL, NULL, NULL, stack_release);
+	return capture;
+}
+
+struct capture *capture_borrow(sqlite3 *db)
+{
+	struct capture *capture = capture_create(db, NULL);
+
+	load_header(capture);
+	return capture;
+}
+
+/* A view or trigger in a stranger's file could run for ever; with these settings none runs. */
+static sqlite3 *open_defensively(const char *path)
+{
+	g_autofree char *name = g_canonicalize_filename(path, NULL);
+	sqlite3 *db = NULL;
+
+	sqlite3_open_v2(name, &db, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX, NULL);
+	sqlite3_db_config(db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+	sqlite3_db_config(db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+	sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+	sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+	sqlite3_db_config(db, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
+	sqlite3_drop_modules(db, NULL);
+	sqlite3_limit(db, SQLITE_LIMIT_LENGTH, MAX_TEXT_BYTES);
+	sqlite3_busy_timeout(db, 2000);
+	/* One transaction, so that a capture that is still being written holds still. */
+	sqlite3_exec(db, "PRAGMA cell_size_check = ON; BEGIN", NULL, NULL, NULL);
+	return db;
+}
+
+static int check_identity(struct capture *capture, struct error *error)
+{
+	int64_t id = query_number(capture, "PRAGMA application_id"), format;
+
+	if (capture->damage && sqlite3_errcode(capture->db) != SQLITE_NOTADB)
+		return capture_check(capture, error);
+	if (id != CAPTURE_APPLICATION_ID)
+		return error_set(error, "%s is not a capture: make one with \"stallctl record\"",
+				 capture->path);
+	format = query_number(capture, "PRAGMA user_version");
+	if (format > CAPTURE_FORMAT)
+		return error_set(error,
+				 "%s has the newer capture format %" PRId64
+				 ", and this stallctl reads up to %d: upgrade stallctl",
+				 capture->path, format, CAPTURE_FORMAT);
+	load_header(capture);
+	if (!capture->stats.start_ns)
+		note_damage(capture, "it does not say when it was recorded");
+	return capture_check(capture, error);
+}
+
+struct capture *capture_open(const char *path, struct error *error)
+{
+	struct capture *capture;
+	struct stat status;
+
+	if (stat(path, &status) || access(path, R_OK)) {
+		error_set(error, "cannot read %s: %s; %s", path, strerror(errno),
+			  errno == EACCES ? "captures are private, so use sudo or chown" :
+					    "name a capture, or make one with \"stallctl record\"");
+		return NULL;
+	}
+	if (!S_ISREG(status.st_mode)) {
+		error_set(error, "%s is not a capture, nor a regular file", path);
+		return NULL;
+	}
+	capture = capture_create(open_defensively(path), path);
+	if (check_identity(capture, error)) {
+		capture_close(capture);
+		return NULL;
+	}
+	return capture;
+}
+
+void capture_close(struct capture *capture)
+{
+	sqlite3_finalize(capture->find_string);
+	sqlite3_finalize(capture->find_node);
+	if (capture->path)
+		sqlite3_close(capture->db);
+	g_hash_table_destroy(capture->strings);
+	g_hash_table_destroy(capture->stacks);
+	g_free(capture->damage);
+	g_free(capture->path);
+	g_free(capture);
+}
+
+const struct stats *capture_stats(const struct capture *capture)
+{
+	return &capture->stats;
+}
+
+int capture_check(const struct capture *capture, struct error *error)
+{
+	if (!capture->damage)
+		return 0;
+	return error_set(error,
+			 "%s is damaged (%s): copy it again with any -wal file beside it, or try "
+			 "sqlite3's .recover",
+			 capture->path ?: "the capture", capture->damage);
+}
+
+void capture_show_progress(struct capture *capture, const char *activity)
+{
+	capture->activity = activity;
+}

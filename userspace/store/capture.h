@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Reads a capture, which may come from anywhere. A row lasts for one visit. Its strings and stacks
+ * last until the capture is closed, and equal ones have equal addresses; a span's key is the
+ * exception, and goes with its row.
+ */
+#ifndef STALLCTL_STORE_CAPTURE_H
+#define STALLCTL_STORE_CAPTURE_H
+
+#include "model/rows.h"
+#include "util/error.h"
+
+#define CAPTURE_FORMAT 1
+
+struct capture;
+struct sqlite3;
+
+enum row_order {
+	ORDER_WRITTEN,
+	ORDER_START,
+	ORDER_LABEL_KEY_DURATION, /* spans only */
+};
+
+/* Zero means no condition. */
+struct row_query {
+	int64_t pid, tid, goid;
+	int64_t from_ns, to_ns; /* rows that touch this interval */
+	enum row_order order;
+};
+
+typedef void row_visitor(void *context, const void *row);
+
+struct capture *capture_open(const char *path, struct error *error);
+struct capture *capture_borrow(struct sqlite3 *db);
+void capture_close(struct capture *capture);
+
+/* @query may be NULL. Visitors may start other walks. */
+void capture_each(struct capture *capture, enum table table, const struct row_query *query,
+		  row_visitor *visit, void *context);
+
+int64_t capture_count(struct capture *capture, enum table table);
+const struct stats *capture_stats(const struct capture *capture);
+
+/* Reports the first damage that a walk came upon. Walks end early there. */
+int capture_check(const struct capture *capture, struct error *error);
+
+/* Long walks show a progress line that starts with @activity. */
+void capture_show_progress(struct capture *capture, const char *activity);
+
+#endif

@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "store/interner.h"
+
+#include <glib.h>
+#include <string.h>
+
+#include "util/text.h"
+
+/* The tables' unique indexes are the truth. Memos only spare queries, and are emptied when full. */
+#define MEMO_ENTRIES 32768
+#define STACK_MEMO_FRAMES 32768
+#define TUPLE_LENGTH 5
+
+struct tuple {
+	int64_t values[TUPLE_LENGTH];
+};
+
+struct dictionary {
+	sqlite3_stmt *find, *insert;
+	GHashTable *memo;
+};
+
+struct interner {
+	sqlite3 *db;
+	struct dictionary strings, frames, nodes;
+	GHashTable *stacks;
+	unsigned int stack_frames;
+	int result;
+};
+
+static unsigned int tuple_hash(const void *key)
+{
+	const struct tuple *tuple = key;
+	uint64_t hash = 0;
+
+	for (int i = 0; i < TUPLE_LENGTH; i++)
+		hash = (hash + tuple->values[i]) * 0x9e3779b97f4a7c15;
+	return hash >> 32;
+}
+
+static int tuple_equal(const void *a, const void *b)
+{
+	return !memcmp(a, b, sizeof(struct tuple));
+}
+
+static void dictionary_init(struct interner *interner, struct dictionary *dictionary,
+			    const char *find, const char *insert)
+{
+	bool is_text = dictionary == &interner->strings;
+
+	if (!interner->result)
+		interner->result =
+			sqlite3_prepare_v2(interner->db, find, -1, &dictionary->find, NULL) ?:
+				sqlite3_prepare_v2(interner->db, insert, -1, &dictionary->insert,
+						   NULL);
+	dictionary->memo = g_hash_table_new_full(is_text ? g_str_hash : tuple_hash,
+						 is_text ? g_str_equal : tuple_equal, g_free, NULL);
+}
+
+static void dictionary_deinit(struct dictionary *dictionary)
+{
+	sqlite3_finalize(dictionary->find);
+	sqlite3_finalize(dictionary->insert);
+	g_hash_table_destroy(dictionary->memo);
+}
+
+struct interner *interner_create(sqlite3 *db)
+{
+	struct interner *interner = g_new0(struct interner, 1);
+
+	interner->db = db;
+	dictionary_init(interner, &interner->strings, "SELECT id FROM strings WHERE text = ?",
+			"INSERT INTO strings VALUES (NULL, ?)");
+	dictionary_init(interner, &interner->frames,
+			"SELECT id FROM frames WHERE function = ? AND module = ? AND source = ?"
+			" AND line = ? AND flags = ?",
+			"INSERT INTO frames VALUES (NULL, ?, ?, ?, ?, ?)");
+	dictionary_init(interner, &interner->nodes,
+			"SELECT id FROM stacks WHERE caller = ? AND frame = ? AND cut = ?",
+			"INSERT INTO stacks VALUES (NULL, ?, ?, ?)");
+	interner->stacks = g_hash_table_new_full(stack_hash, stack_equal, stack_release, NULL);
+	return interner;
+}
+
+void interner_destroy(struct interner *interner)
+{
+	dictionary_deinit(&interner->strings);
+	dictionary_deinit(&interner->frames);
+	dictionary_deinit(&interner->nodes);
+	g_hash_table_destroy(interner->stacks);
+	g_free(interner);
+}
+
+int interner_result(const struct interner *interner)
+{
+	return interner->result;
+}
+
+static int64_t recall(GHashTable *memo, const void *key)
+{
+	return (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(memo, key));
+}
+
+/* Both statements are bound. Takes @key for the memo. */
+static int64_t find_or_insert(struct interner *interner, struct dictionary *dictionary, void *key)
+{
+	int result = sqlite3_step(dictionary->find);
+	int64_t id = 0;
+
+	if (result == SQLITE_ROW)
+		id = sqlite3_column_int64(dictionary->find, 0);
+	else if (result == SQLITE_DONE)
+		result = sqlite3_step(dictionary->insert);
+	if (result == SQLITE_DONE)
+		id = sqlite3_last_insert_rowid(interner->db);
+	else if (result != SQLITE_ROW)
+		interner->result = result;
+	sqlite3_reset(dictionary->find);
+	sqlite3_reset(dictionary->insert);
+
+	if (g_hash_table_size(dictionary->memo) >= MEMO_ENTRIES)
+		g_hash_table_remove_all(dictionary->memo);
+	g_hash_table_insert(dictionary->memo, key, GSIZE_TO_POINTER(id));
+	return id;
+}
+
+int64_t intern_string(struct interner *interner, const char *text)
+{
+	int64_t id = text ? recall(interner->strings.memo, text) : 0;
+	g_autofree char *valid = NULL;
+
+	if (id || !text || interner->result)
+		return id;
+	valid = text_valid(text);
+	sqlite3_bind_text(interner->strings.find, 1, valid, -1, SQLITE_STATIC);
+	sqlite3_bind_text(interner->strings.insert, 1, valid, -1, SQLITE_STATIC);
+	return find_or_insert(interner, &interner->strings, g_strdup(text));
+}
+
+static int64_t intern_tuple(struct interner *interner, struct dictionary *dictionary,
+			    const struct tuple *tuple)
+{
+	int64_t id = recall(dictionary->memo, tuple);
+
+	if (id || interner->result)
+		return id;
+	for (int i = 0; i < sqlite3_bind_parameter_count(dictionary->find); i++) {
+		sqlite3_bind_int64(dictionary->find, i + 1, tuple->values[i]);
+		sqlite3_bind_int64(dictionary->insert, i + 1, tuple->values[i]);
+	}
+	return find_or_insert(interner, dictionary, g_memdup2(tuple, sizeof(*tuple)));
+}
+
+static int64_t intern_frame(struct interner *interner, const struct frame *frame)
+{
+	struct tuple tuple = {
+		{ intern_string(interner, frame->function), intern_string(interner, frame->module),
+		  intern_string(interner, frame->source), frame->line, frame->flags }
+	};
+
+	return intern_tuple(interner, &interner->frames, &tuple);
+}
+
+int64_t intern_stack(struct interner *interner, const struct stack *stack)
+{
+	int64_t id = stack ? recall(interner->stacks, stack) : 0;
+
+	if (id || !stack || !stack->depth)
+		return id;
+	for (unsigned int i = stack->depth; i--;) {
+		struct tuple node = { { id, intern_frame(interner, &stack->frames[i]),
+					stack->end } };
+
+		id = intern_tuple(interner, &interner->nodes, &node);
+	}
+	interner->stack_frames += stack->depth;
+	if (interner->stack_frames > STACK_MEMO_FRAMES) {
+		g_hash_table_remove_all(interner->stacks);
+		interner->stack_frames = stack->depth;
+	}
+	g_hash_table_insert(interner->stacks, (void *)stack_get(stack), GSIZE_TO_POINTER(id));
+	return id;
+}

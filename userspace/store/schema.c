@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "store/schema.h"
+
+#include <glib.h>
+
+#include "store/capture.h"
+
+/* clang-format off */
+#define AS(kind, name, member) { name, COLUMN_##kind, offsetof(ROW, member) }
+#define FIELD(kind, member) AS(kind, #member, member)
+#define TASK(prefix, member) \
+	AS(ID, prefix "pid", member.pid), AS(ID, prefix "tid", member.tid), \
+	AS(ID, prefix "goid", member.goid), AS(COMM, prefix "comm", member.comm)
+
+#define ROW struct pause
+static const struct column pause_columns[] = {
+	TASK("", task), FIELD(STACK, stack),
+	FIELD(STRING, runtime), FIELD(STRING, detected_by), FIELD(STRING, reason),
+	FIELD(NUMBER, start_ns), FIELD(NUMBER, duration_ns),
+	FIELD(OPTIONAL, stop_ns), FIELD(OPTIONAL, work_ns), FIELD(OPTIONAL, restart_ns),
+	FIELD(BOOLEAN, complete), FIELD(NUMBER, thread_count), FIELD(ID, resumed_tid),
+	TASK("straggler_", straggler), FIELD(STACK, straggler_stack),
+	FIELD(OPTIONAL, straggler_delay_ns), FIELD(CAUSE, straggler_cause),
+	{},
+};
+#undef ROW
+
+#define ROW struct pause_thread
+static const struct column pause_thread_columns[] = {
+	TASK("", task), FIELD(STACK, stack), FIELD(NUMBER, pause_start_ns),
+	FIELD(OPTIONAL, stopped_ns), FIELD(OPTIONAL, resumed_ns),
+	{},
+};
+#undef ROW
+
+#define ROW struct wait
+static const struct column wait_columns[] = {
+	TASK("", task), FIELD(STACK, stack), FIELD(STACK, kernel_stack),
+	FIELD(NUMBER, start_ns), FIELD(NUMBER, blocked_ns), FIELD(NUMBER, runqueue_ns),
+	FIELD(NUMBER, weight_ns), FIELD(CAUSE, cause), FIELD(NUMBER, cpu),
+	FIELD(BOOLEAN, open_start), FIELD(BOOLEAN, open_end), FIELD(BOOLEAN, uninterruptible),
+	TASK("waker_", waker), FIELD(STACK, waker_stack), FIELD(STACK, waker_kernel_stack),
+	FIELD(BOOLEAN, woken_by_interrupt),
+	TASK("owner_", owner),
+	TASK("holder_", holder), FIELD(NUMBER, held_ns), FIELD(NUMBER, idle_ns),
+	FIELD(STRING, holder_policy), FIELD(NUMBER, holder_priority), FIELD(STRING, holder_cgroup),
+	FIELD(NUMBER, throttled_ns), FIELD(STRING, quota_cgroup),
+	FIELD(ID, quota_ns), FIELD(ID, quota_period_ns),
+	{},
+};
+#undef ROW
+
+#define ROW struct sample
+static const struct column sample_columns[] = {
+	TASK("", task), FIELD(STACK, stack), FIELD(STACK, kernel_stack),
+	FIELD(NUMBER, time_ns), FIELD(NUMBER, weight_ns),
+	{},
+};
+#undef ROW
+
+#define ROW struct allocation
+static const struct column allocation_columns[] = {
+	TASK("", task), FIELD(STACK, stack),
+	FIELD(NUMBER, time_ns), FIELD(NUMBER, size), FIELD(NUMBER, weight_bytes),
+	{},
+};
+#undef ROW
+
+#define ROW struct span
+#define SPAN_TIMES \
+	FIELD(NUMBER, start_ns), FIELD(NUMBER, duration_ns), FIELD(NUMBER, self_ns), \
+	FIELD(NUMBER, running_ns), FIELD(NUMBER, runqueue_ns), FIELD(NUMBER, blocked_ns), \
+	FIELD(NUMBER, paused_ns)
+static const struct column span_columns[] = {
+	TASK("", task), FIELD(STRING, label), FIELD(KEY, key), SPAN_TIMES,
+	FIELD(NUMBER, depth), FIELD(ID, end_tid),
+	FIELD(BOOLEAN, key_truncated), FIELD(BOOLEAN, unfinished),
+	{},
+};
+static const struct column short_span_columns[] = {
+	FIELD(STRING, label), FIELD(NUMBER, count), SPAN_TIMES,
+	{},
+};
+#undef ROW
+
+#define ROW struct thread
+static const struct column thread_columns[] = {
+	TASK("", task), FIELD(NUMBER, serial), FIELD(NUMBER, start_ns), FIELD(NUMBER, switches),
+	AS(NUMBER, "running_ns", time.running_ns), AS(NUMBER, "runqueue_ns", time.runqueue_ns),
+	AS(NUMBER, "blocked_ns", time.blocked_ns), AS(NUMBER, "throttled_ns", time.throttled_ns),
+	{},
+};
+#undef ROW
+
+#define ROW struct coverage
+static const struct column coverage_columns[] = {
+	FIELD(ID, pid), FIELD(COMM, comm),
+	FIELD(STRING, runtime), FIELD(STRING, detected_by), FIELD(STRING, reason),
+	FIELD(OPTIONAL, since_ns), FIELD(NUMBER, start_ns), FIELD(OPTIONAL, end_ns),
+	{},
+};
+#undef ROW
+
+#define ROW struct stats
+#define COUNTER(member) AS(NUMBER, #member, counters.member)
+#define LOST(name, kind) AS(NUMBER, "lost_" name, counters.lost[kind])
+#define CACHE(member) AS(NUMBER, "cache_" #member, cache.member)
+static const struct column stats_columns[] = {
+	FIELD(STRING, host), FIELD(STRING, kernel), FIELD(STRING, version), FIELD(STRING, target),
+	FIELD(NUMBER, start_ns), FIELD(NUMBER, start_epoch_ns), FIELD(NUMBER, duration_ns),
+	FIELD(BOOLEAN, finished),
+	FIELD(ID, wait_period_ns), FIELD(ID, runqueue_period_ns), FIELD(ID, sample_period_ns),
+	FIELD(ID, alloc_period_bytes),
+	FIELD(NUMBER, wait_period_factor), FIELD(NUMBER, alloc_period_factor),
+	FIELD(NUMBER, span_min_ns), FIELD(NUMBER, stack_bytes),
+	COUNTER(records), COUNTER(produced),
+	LOST("stack", LOSS_STACK), LOST("thread", LOSS_THREAD), LOST("wait", LOSS_WAIT),
+	LOST("cpu", LOSS_CPU), LOST("signal", LOSS_SIGNAL), LOST("probe", LOSS_PROBE),
+	LOST("other", LOSS_OTHER), COUNTER(lost_mappings), COUNTER(missed_threads),
+	COUNTER(stacks), COUNTER(cut_stacks), COUNTER(short_stacks),
+	CACHE(bytes), CACHE(peak_bytes), CACHE(mapped_bytes), CACHE(files), CACHE(loads),
+	CACHE(evictions), CACHE(entry_bytes), CACHE(name_bytes), CACHE(unwind_bytes),
+	CACHE(line_bytes), CACHE(build_id_bytes), CACHE(elfutils_bytes),
+	{},
+};
+#undef ROW
+
+#define INTERVAL "start_ns", "start_ns + duration_ns"
+
+static const struct table_schema tables[TABLE_COUNT] = {
+	[TABLE_PAUSES] = { "pauses", pause_columns, INTERVAL, "pid, start_ns" },
+	[TABLE_PAUSE_THREADS] = { "pause_threads", pause_thread_columns,
+		"pause_start_ns", "pause_start_ns", "pause_start_ns, tid" },
+	[TABLE_WAITS] = { "waits", wait_columns,
+		"start_ns", "start_ns + blocked_ns + runqueue_ns" },
+	[TABLE_SAMPLES] = { "samples", sample_columns, "time_ns", "time_ns" },
+	[TABLE_NEIGHBOURS] = { "neighbours", sample_columns, "time_ns", "time_ns" },
+	[TABLE_ALLOCATIONS] = { "allocations", allocation_columns, "time_ns", "time_ns" },
+	[TABLE_SPANS] = { "spans", span_columns, INTERVAL },
+	[TABLE_SHORT_SPANS] = { "short_spans", short_span_columns, "start_ns", "start_ns" },
+	[TABLE_THREADS] = { "threads", thread_columns,
+		"start_ns", "start_ns + running_ns + runqueue_ns + blocked_ns" },
+	[TABLE_COVERAGE] = { "coverage", coverage_columns,
+		"start_ns", "ifnull(end_ns, 1 << 62)", "pid, start_ns" },
+	[TABLE_STATS] = { "stats", stats_columns, INTERVAL, "start_ns" },
+};
+
+/* A stack is its innermost frame plus the stack of its caller, so shared callers are shared. */
+static const char shared_tables[] =
+	"PRAGMA application_id = " G_STRINGIFY(CAPTURE_APPLICATION_ID) ";"
+	"PRAGMA user_version = " G_STRINGIFY(CAPTURE_FORMAT) ";"
+	"CREATE TABLE strings (id INTEGER PRIMARY KEY, text TEXT NOT NULL UNIQUE);"
+	"CREATE TABLE frames (id INTEGER PRIMARY KEY, function INTEGER, module INTEGER,"
+	" source INTEGER, line INTEGER, flags INTEGER,"
+	" UNIQUE (function, module, source, line, flags));"
+	"CREATE TABLE stacks (id INTEGER PRIMARY KEY, caller INTEGER, frame INTEGER, cut INTEGER,"
+	" UNIQUE (caller, frame, cut));";
+
+static const char indexes[] =
+	"CREATE INDEX waits_by_thread ON waits (tid, start_ns);"
+	"CREATE INDEX samples_by_thread ON samples (tid, time_ns);";
+/* clang-format on */
+
+const struct table_schema *schema_of(enum table table)
+{
+	return &tables[table];
+}
+
+static void append_create(GString *sql, const struct table_schema *table)
+{
+	g_string_append_printf(sql, "CREATE TABLE %s (", table->name);
+	for (const struct column *column = table->columns; column->name; column++)
+		g_string_append_printf(sql, "%s%s %s", column == table->columns ? "" : ", ",
+				       column->name,
+				       column->kind == COLUMN_CAUSE ? "TEXT" : "INTEGER");
+	if (table->key)
+		g_string_append_printf(sql, ", UNIQUE (%s) ON CONFLICT REPLACE", table->key);
+	g_string_append(sql, ");");
+}
+
+int schema_create(sqlite3 *db)
+{
+	g_autoptr(GString) sql = g_string_new(shared_tables);
+
+	for (enum table table = 0; table < TABLE_COUNT; table++)
+		append_create(sql, &tables[table]);
+	return sqlite3_exec(db, sql->str, NULL, NULL, NULL);
+}
+
+int schema_create_indexes(sqlite3 *db)
+{
+	return sqlite3_exec(db, indexes, NULL, NULL, NULL);
+}

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* How rows lie in a capture. This one description drives creating, writing and reading. */
+#ifndef STALLCTL_STORE_SCHEMA_H
+#define STALLCTL_STORE_SCHEMA_H
+
+#include <sqlite3.h>
+#include <stddef.h>
+
+#include "model/rows.h"
+
+#define CAPTURE_APPLICATION_ID 0x53746c53 /* "StlS" */
+
+enum column_kind {
+	COLUMN_NUMBER,
+	COLUMN_ID, /* 0 is NULL */
+	COLUMN_OPTIONAL, /* UNKNOWN is NULL */
+	COLUMN_BOOLEAN,
+	COLUMN_CAUSE, /* stored by name */
+	COLUMN_COMM, /* this and the next two refer to strings */
+	COLUMN_STRING,
+	COLUMN_KEY, /* too varied for readers to keep in memory */
+	COLUMN_STACK,
+};
+
+struct column {
+	const char *name;
+	enum column_kind kind;
+	size_t offset;
+};
+
+struct table_schema {
+	const char *name;
+	const struct column *columns; /* until one with no name */
+	const char *start, *end; /* SQL for the time that a row covers */
+	const char *key; /* a row replaces an earlier one with the same */
+};
+
+union any_row {
+	struct pause pause;
+	struct pause_thread pause_thread;
+	struct wait wait;
+	struct sample sample;
+	struct allocation allocation;
+	struct span span;
+	struct thread thread;
+	struct coverage coverage;
+	struct stats stats;
+};
+
+const struct table_schema *schema_of(enum table table);
+
+/* Both return SQLite's result code. Indexes are cheaper to build once, at the end. */
+int schema_create(sqlite3 *db);
+int schema_create_indexes(sqlite3 *db);
+
+#endif

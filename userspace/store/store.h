@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Writes a capture. After the first failure nothing more is written, and commits report it. */
+#ifndef STALLCTL_STORE_STORE_H
+#define STALLCTL_STORE_STORE_H
+
+#include "model/rows.h"
+#include "store/capture.h"
+#include "util/error.h"
+
+struct store;
+
+/* A file that is already at @path becomes PATH.old. With no path, the store is in memory. */
+struct store *store_create(const char *path, struct error *error);
+
+/* Leaves one self-contained file if it can, and what was committed if it cannot. */
+int store_close(struct store *store, struct error *error);
+
+void store_put(struct store *store, enum table table, const void *row);
+
+/* What is committed survives the end of this process. */
+int store_commit(struct store *store, struct error *error);
+
+int64_t store_size(struct store *store);
+
+/* Reads the rows put so far. Close it before the store. */
+struct capture *store_view(struct store *store);
+
+/* Unlinks a capture together with SQLite's files beside it. */
+void store_remove(const char *path);
+
+#endif
