@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The netlink client. */
+#ifndef STALLCTL_KERNEL_CONTROL_H
+#define STALLCTL_KERNEL_CONTROL_H
+
+#include <glib.h>
+#include <stallsnoop/netlink.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "util/error.h"
+
+struct control;
+
+struct recording_info {
+	uint32_t owner_pid, target, threads, probes;
+	uint64_t missed_threads, produced, lost;
+	bool running;
+};
+
+struct module_info {
+	char version[64];
+	uint32_t abi_version, ring_bytes, cpus, max_tasks, max_recordings, stack_bytes;
+	unsigned int recording_count;
+	struct recording_info recordings[64];
+};
+
+struct target {
+	enum stallsnoop_target kind;
+	unsigned int pid_count;
+	uint32_t pids[STALLSNOOP_MAX_PIDS];
+	const char *name;
+	int cgroup_fd;
+};
+
+struct trace_settings {
+	int64_t wait_period_ns, runqueue_period_ns, sample_period_ns;
+	int64_t max_rate;
+	uint64_t stop_signals, resume_signals;
+};
+
+struct probe_request {
+	uint64_t offset, semaphore_offset, cookie, period;
+	uint32_t flags, argument_count;
+	struct stallsnoop_argument arguments[STALLSNOOP_ARGUMENTS];
+};
+
+/* Whether the family exists, which any user may ask. */
+bool control_module_loaded(void);
+
+/* Fails unless the module speaks this tool's ABI. */
+struct control *control_connect(struct module_info *info, struct error *error);
+void control_close(struct control *control);
+
+/* The commands below act on this recording. */
+void control_select(struct control *control, int recording_fd);
+
+int control_start(struct control *control, const struct target *target,
+		  const struct trace_settings *settings, struct error *error);
+int control_stop(struct control *control, struct error *error);
+int control_set_helper(struct control *control, uint32_t pid, struct error *error);
+
+/* Appends a struct stallsnoop_snapshot for every traced thread. */
+int control_snapshot(struct control *control, GArray *threads, int64_t *missed_threads,
+		     struct error *error);
+
+int control_add_probe(struct control *control, int file_fd, const struct probe_request *probe,
+		      struct error *error);
+int control_add_coroutines(struct control *control, int file_fd,
+			   const struct stallsnoop_coroutines *layout, struct error *error);
+int control_refresh_file(struct control *control, int file_fd, struct error *error);
+int control_remove_file(struct control *control, int file_fd, struct error *error);
+
+/* Appends a name to free for each kernel address. */
+int control_resolve(struct control *control, const uint64_t *addresses, unsigned int count,
+		    GPtrArray *names, struct error *error);
+
+#endif

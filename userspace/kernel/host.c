@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "kernel/host.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <stallsnoop/ring.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#define DEVICE_PATH "/dev/" STALLSNOOP_DEVICE
+
+int host_check_privilege(struct error *error)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3] = {};
+
+	if (!syscall(SYS_capget, &header, data) && data[0].effective & CAP_TO_MASK(CAP_SYS_ADMIN))
+		return 0;
+	return error_set(error, "tracing needs root (CAP_SYS_ADMIN): run it with sudo");
+}
+
+int host_check_namespaces(struct error *error)
+{
+	/* The kernel gives its initial namespaces these fixed inode numbers. */
+	static const struct {
+		const char *path, *name;
+		ino_t initial;
+	} namespaces[] = {
+		{ "/proc/self/ns/pid", "PID", 0xeffffffc },
+		{ "/proc/self/ns/user", "user", 0xeffffffd },
+		{ "/proc/self/ns/time", "time", 0xeffffffa },
+	};
+	struct stat status;
+
+	if (stat("/proc/self", &status))
+		return error_set(error, "/proc does not show this process: mount the host's /proc, "
+					"and run stallctl in the host's PID namespace");
+	for (size_t i = 0; i < G_N_ELEMENTS(namespaces); i++) {
+		if (!stat(namespaces[i].path, &status) && status.st_ino != namespaces[i].initial)
+			return error_set(error,
+					 "running inside a container's %s namespace, where the "
+					 "kernel's IDs and times do not apply: run stallctl on the "
+					 "host, and reach the container with -p or --cgroup",
+					 namespaces[i].name);
+	}
+	return 0;
+}
+
+int host_check_lockdown(struct error *error)
+{
+	g_autofree char *modes = NULL;
+
+	if (!g_file_get_contents("/sys/kernel/security/lockdown", &modes, NULL, NULL) ||
+	    !strstr(modes, "[confidentiality]"))
+		return 0;
+	return error_set(error, "the kernel is in confidentiality lockdown, which forbids all "
+				"tracing: boot with lockdown=integrity instead");
+}
+
+static int explain_modprobe(const char *complaint, struct error *error)
+{
+	struct utsname system;
+
+	uname(&system);
+	if (strstr(complaint, "Key was rejected") || strstr(complaint, "Required key") ||
+	    strstr(complaint, "Operation not permitted"))
+		return error_set(
+			error,
+			"the kernel refuses the stallsnoop module, as it does under Secure "
+			"Boot if a module is not signed with an enrolled key: run \"mokutil "
+			"--import /var/lib/dkms/mok.pub\", reboot, and choose \"Enroll MOK\" "
+			"at the console");
+	if (strstr(complaint, "not found"))
+		return error_set(
+			error,
+			"the stallsnoop module is not loaded, nor installed for kernel %s: "
+			"install stallsnoop-dkms and linux-headers-%s, or run "
+			"scripts/install; \"stallctl doctor\" tells more",
+			system.release, system.release);
+	return error_set(error,
+			 "cannot load the stallsnoop module (%s): dmesg tells why, and its "
+			 "parameters are in /etc/modprobe.d",
+			 complaint);
+}
+
+int host_load_module(struct error *error)
+{
+	char *arguments[] = { "modprobe", "stallsnoop", NULL };
+	char *environment[] = { "LC_ALL=C", "PATH=/usr/sbin:/usr/bin:/sbin:/bin", NULL };
+	g_autofree char *complaint = NULL;
+
+	if (control_module_loaded())
+		return 0;
+	if (!g_spawn_sync(NULL, arguments, environment, G_SPAWN_SEARCH_PATH_FROM_ENVP, NULL, NULL,
+			  NULL, &complaint, NULL, NULL))
+		return error_set(error, "the stallsnoop module is not loaded, and there is no "
+					"modprobe to load it: install kmod");
+	return control_module_loaded() ? 0 : explain_modprobe(g_strstrip(complaint), error);
+}
+
+struct control *host_connect(struct module_info *info, struct error *error)
+{
+	if (host_check_privilege(error) || host_check_namespaces(error) ||
+	    host_check_lockdown(error) || host_load_module(error))
+		return NULL;
+	return control_connect(info, error);
+}
+
+int host_open_device(const struct module_info *info, struct error *error)
+{
+	int fd = open(DEVICE_PATH, O_RDWR | O_CLOEXEC);
+
+	if (fd >= 0)
+		return fd;
+	switch (errno) {
+	case EBUSY:
+		return error_set(error,
+				 "all %u recordings are in use: end one (\"stallctl status\" lists "
+				 "them), or raise the module's max_recordings",
+				 info->max_recordings);
+	case ENOMEM:
+		return error_set(error, "no memory for a recording: lower the module's ring_kb or "
+					"max_tasks");
+	case EPERM:
+		return error_set(error, "cannot open " DEVICE_PATH ": kernel lockdown or a device "
+					"policy forbids it; \"stallctl doctor\" tells more");
+	default:
+		return error_set(error,
+				 "cannot open " DEVICE_PATH ": %s; run stallctl as root, "
+				 "with the host's /dev",
+				 strerror(errno));
+	}
+}

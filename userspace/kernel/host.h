@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Whether this process can trace on this machine. Each failure names its cause and the fix. */
+#ifndef STALLCTL_KERNEL_HOST_H
+#define STALLCTL_KERNEL_HOST_H
+
+#include "kernel/control.h"
+
+int host_check_privilege(struct error *error);
+int host_check_namespaces(struct error *error);
+int host_check_lockdown(struct error *error);
+
+/* Runs modprobe unless the module is loaded. */
+int host_load_module(struct error *error);
+
+/* All of the above, then connects. */
+struct control *host_connect(struct module_info *info, struct error *error);
+
+/* Opens a new recording. Returns its descriptor, or -1. */
+int host_open_device(const struct module_info *info, struct error *error);
+
+#endif
