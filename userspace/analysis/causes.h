@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Why a thread was blocked, read from its kernel stack. */
+#ifndef STALLCTL_ANALYSIS_CAUSES_H
+#define STALLCTL_ANALYSIS_CAUSES_H
+
+#include "model/rows.h"
+
+/*
+ * CAUSE_NONE if the stack does not tell. CAUSE_PAUSE stands for sigsuspend(): whether a pause is
+ * behind that is the caller's to know.
+ */
+enum cause cause_of_block(const struct stack *kernel_stack);
+
+/* The cause of the larger part of @wait, given that of its blocked part. */
+enum cause cause_of_wait(const struct wait *wait, enum cause blocked_cause);
+
+#endif

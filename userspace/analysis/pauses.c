@@ -1,0 +1,459 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A stop signal opens a candidate. It becomes a pause only when the same thread sends the matching
+ * resume signal to a thread that took the stop, which other uses of these signals do not do. A
+ * probe opens a pause outright, and signals from the same thread then add to it.
+ *
+ * Several can be open: D does not wait for its threads to resume before it stops them again.
+ */
+#include "analysis/pauses.h"
+
+#include <string.h>
+
+#include "analysis/open_pause.h"
+#include "util/clock.h"
+
+#define MAX_OPEN 64
+#define MAX_RUNTIMES 8
+#define RECENT_PAUSES 8
+
+/* How long to wait for an event that may never come, and for one that surely will. */
+#define SHORT_PATIENCE_NS NS_PER_S
+#define LONG_PATIENCE_NS (60 * NS_PER_S)
+
+/* A pause that begins this soon after a loss may have lost its first events. */
+#define LOSS_MARGIN_NS NS_PER_MS
+
+struct pause_watch {
+	const struct pause_rules *rules;
+	const char *runtimes[MAX_RUNTIMES];
+	const struct signal_pair *proven; /* has made a pause in this process */
+	GQueue open; /* oldest first */
+	struct {
+		int64_t start_ns, end_ns;
+	} recent[RECENT_PAUSES];
+	int64_t count;
+};
+
+#define OPEN(link) ((struct open_pause *)(link)->data)
+
+struct pause_watch *pause_watch_create(const struct pause_rules *rules)
+{
+	struct pause_watch *watch = g_new0(struct pause_watch, 1);
+
+	watch->rules = rules;
+	return watch;
+}
+
+void pause_watch_add_runtime(struct pause_watch *watch, const char *runtime)
+{
+	for (int i = 0; i < MAX_RUNTIMES; i++) {
+		if (!watch->runtimes[i] || !strcmp(watch->runtimes[i], runtime)) {
+			watch->runtimes[i] = runtime;
+			return;
+		}
+	}
+}
+
+static const char *runtime_of(const struct pause_watch *watch, const struct signal_pair *pair)
+{
+	for (int i = 0; i < MAX_RUNTIMES && watch->runtimes[i]; i++) {
+		if (!pair->runtime || !strcmp(watch->runtimes[i], pair->runtime))
+			return watch->runtimes[i];
+	}
+	return UNKNOWN_RUNTIME;
+}
+
+static bool has_lost_records(const struct pause_watch *watch, const struct open_pause *pause)
+{
+	return watch->rules->lost_until_ns &&
+	       watch->rules->lost_until_ns + LOSS_MARGIN_NS >= pause->start_ns;
+}
+
+static bool has_known_runtime(const struct open_pause *pause)
+{
+	return strcmp(pause->runtime, UNKNOWN_RUNTIME) != 0;
+}
+
+static bool is_believed(const struct pause_watch *watch, const struct open_pause *pause)
+{
+	return pause->by_probes || pause->released ||
+	       (has_known_runtime(pause) &&
+		(pause->pair == watch->proven || has_lost_records(watch, pause)));
+}
+
+static bool is_stopping(const struct open_pause *pause)
+{
+	return !pause->released && !pause->probe_end_ns;
+}
+
+static void drop(struct pause_watch *watch, struct open_pause *pause)
+{
+	g_queue_remove(&watch->open, pause);
+	open_pause_destroy(pause);
+}
+
+static void finish(struct pause_watch *watch, struct open_pause *pause, int64_t end_ns,
+		   bool complete)
+{
+	pause->damaged |= has_lost_records(watch, pause);
+	if (is_believed(watch, pause)) {
+		open_pause_emit(pause, end_ns, complete, &watch->rules->sink);
+		watch->recent[watch->count % RECENT_PAUSES].start_ns = pause->start_ns;
+		watch->recent[watch->count++ % RECENT_PAUSES].end_ns = end_ns;
+	}
+	drop(watch, pause);
+}
+
+static void abandon(struct pause_watch *watch, struct open_pause *pause)
+{
+	finish(watch, pause, pause->last_event_ns, false);
+}
+
+static struct open_pause *begin(struct pause_watch *watch, const struct pause_event *event,
+				const char *runtime)
+{
+	if (watch->open.length == MAX_OPEN)
+		abandon(watch, OPEN(watch->open.head));
+	g_queue_push_tail(&watch->open, open_pause_create(event, runtime));
+	return OPEN(watch->open.tail);
+}
+
+static void credit(const struct pause_watch *watch, int64_t tid, const struct time_split *from,
+		   const struct time_split *to)
+{
+	struct time_split time = time_split_between(from, to);
+
+	if (watch->rules->on_thread_paused)
+		watch->rules->on_thread_paused(watch->rules->context, tid, &time);
+}
+
+static void credit_asker(const struct pause_watch *watch, struct open_pause *pause,
+			 const struct pause_event *event)
+{
+	if (event->task.tid != pause->task.tid)
+		return;
+	credit(watch, event->task.tid, &pause->credited, &event->totals);
+	pause->credited = event->totals;
+}
+
+static struct open_pause *newest_of_thread(const struct pause_watch *watch, int64_t tid)
+{
+	for (GList *link = watch->open.tail; link; link = link->prev) {
+		if (OPEN(link)->task.tid == tid)
+			return OPEN(link);
+	}
+	return NULL;
+}
+
+static void on_resume_sent(struct pause_watch *watch, struct open_pause *pause,
+			   const struct pause_event *event)
+{
+	struct member *member = open_pause_find(pause, event->target.tid);
+
+	if (!member || !member->signalled_ns) {
+		pause->damaged = true;
+		return;
+	}
+	if (member->released_ns || (!member->stopped_ns && !is_believed(watch, pause)))
+		return;
+	member->released_ns = event->time_ns;
+	if (!pause->released++)
+		pause->first_release_ns = event->time_ns;
+	pause->last_released_tid = member->task.tid;
+	pause->last_event_ns = event->time_ns;
+	watch->proven = pause->pair;
+	credit_asker(watch, pause, event);
+}
+
+static const struct signal_pair *pair_that_stops(const struct pause_watch *watch, int signal,
+						 const struct open_pause *by_probes)
+{
+	for (unsigned int i = 0; i < watch->rules->pair_count; i++) {
+		const struct signal_pair *pair = &watch->rules->pairs[i];
+
+		if (pair->stop == signal &&
+		    (pair->resume || (by_probes && !g_strcmp0(pair->runtime, by_probes->runtime))))
+			return pair;
+	}
+	return NULL;
+}
+
+/* Collectors signal again a thread that is slow to answer, but not one that answered long ago. */
+static bool is_new_round(const struct pause_watch *watch, const struct open_pause *pause,
+			 const struct pause_event *event)
+{
+	const struct member *member = open_pause_find(pause, event->target.tid);
+
+	return member && member->stopped_ns &&
+	       (has_lost_records(watch, pause) || !has_known_runtime(pause));
+}
+
+static void on_stop_sent(struct pause_watch *watch, struct open_pause *pause,
+			 const struct pause_event *event)
+{
+	const struct signal_pair *pair =
+		pair_that_stops(watch, event->signal, pause && pause->by_probes ? pause : NULL);
+	struct member *member;
+
+	if (!pair)
+		return;
+	if (pause && pause->pair && (pause->pair != pair || is_new_round(watch, pause, event))) {
+		if (pause->pair != pair && pause->by_probes)
+			return;
+		abandon(watch, pause);
+		pause = NULL;
+	}
+	if (!pause && !pair->resume)
+		return;
+	pause = pause ?: begin(watch, event, runtime_of(watch, pair));
+	pause->pair = pair;
+	pause->last_event_ns = event->time_ns;
+	member = open_pause_join(pause, &event->target);
+	if (member->signalled_ns)
+		return;
+	member->signalled_ns = event->time_ns;
+	member->at_signal = event->target_totals;
+	pause->signalled++;
+}
+
+static void on_sent(struct pause_watch *watch, const struct pause_event *event)
+{
+	struct open_pause *pause = newest_of_thread(watch, event->task.tid);
+
+	if (pause && pause->pair && event->signal == pause->pair->resume)
+		on_resume_sent(watch, pause, event);
+	else if (!watch->proven || event->signal != watch->proven->resume)
+		on_stop_sent(watch, pause && is_stopping(pause) ? pause : NULL, event);
+}
+
+static void set_stack(struct member *member, const struct stack *stack)
+{
+	stack_put(member->stack);
+	member->stack = stack_get(stack);
+}
+
+static bool deliver(struct pause_watch *watch, struct open_pause *pause,
+		    const struct pause_event *event)
+{
+	struct member *member = open_pause_find(pause, event->task.tid);
+
+	if (!member || !member->signalled_ns)
+		return false;
+	if (event->signal == pause->pair->stop && !member->stopped_ns) {
+		member->task = event->task;
+		member->stopped_ns = event->time_ns;
+		member->at_stop = event->totals;
+		set_stack(member, event->stack);
+		pause->stopped++;
+		pause->last_event_ns = event->time_ns;
+		return true;
+	}
+	if (event->signal != pause->pair->resume || !member->released_ns || member->resumed_ns)
+		return false;
+	member->resumed_ns = event->time_ns;
+	pause->last_event_ns = event->time_ns;
+	if (member->stopped_ns)
+		credit(watch, member->task.tid, &member->at_stop, &event->totals);
+	if (++pause->resumed == pause->released && pause->released >= pause->stopped)
+		finish(watch, pause, event->time_ns, true);
+	return true;
+}
+
+static void on_delivered(struct pause_watch *watch, const struct pause_event *event)
+{
+	for (GList *link = watch->open.head; link; link = link->next) {
+		if (deliver(watch, OPEN(link), event))
+			return;
+	}
+}
+
+/* Whichever thread began it: a goroutine may end a pause on another. */
+static struct open_pause *running_probe_pause(const struct pause_watch *watch, const char *runtime)
+{
+	for (GList *link = watch->open.tail; link; link = link->prev) {
+		struct open_pause *pause = OPEN(link);
+
+		if (pause->by_probes && !pause->probe_end_ns && !strcmp(pause->runtime, runtime))
+			return pause;
+	}
+	return NULL;
+}
+
+static void on_probe_end(struct pause_watch *watch, struct open_pause *pause,
+			 const struct pause_event *event)
+{
+	struct pause summary = { .task = pause->task,
+				 .start_ns = pause->start_ns,
+				 .duration_ns = event->time_ns - pause->start_ns };
+
+	pause->probe_end_ns = event->time_ns;
+	credit_asker(watch, pause, event);
+	if (pause->pair && pause->pair->resume)
+		return;
+	if (watch->rules->on_process_paused)
+		watch->rules->on_process_paused(watch->rules->context, &summary);
+	finish(watch, pause, event->time_ns, true);
+}
+
+static void on_probe(struct pause_watch *watch, const struct pause_event *event)
+{
+	struct open_pause *pause = running_probe_pause(watch, event->runtime);
+
+	if (event->kind == PAUSE_BEGIN) {
+		/* The end of the last one was lost, or came before its probe was in place. */
+		if (pause && has_lost_records(watch, pause))
+			abandon(watch, pause);
+		else if (pause)
+			drop(watch, pause);
+		begin(watch, event, event->runtime);
+		return;
+	}
+	if (!pause)
+		return;
+	pause->last_event_ns = event->time_ns;
+	if (event->kind == PAUSE_END) {
+		on_probe_end(watch, pause, event);
+	} else if (pause->world_stopped_ns) {
+		return;
+	} else if (event->kind == PAUSE_WORLD_STOPPED) {
+		pause->world_stopped_ns = event->time_ns;
+		pause->reason = pause->reason ?: g_strdup(event->reason);
+	} else if (event->task.tid != pause->task.tid) {
+		open_pause_join(pause, &event->task)->stopped_ns = event->time_ns;
+	}
+}
+
+void pause_watch_feed(struct pause_watch *watch, const struct pause_event *event)
+{
+	if (event->kind == PAUSE_SIGNAL_SENT)
+		on_sent(watch, event);
+	else if (event->kind == PAUSE_SIGNAL_DELIVERED)
+		on_delivered(watch, event);
+	else
+		on_probe(watch, event);
+}
+
+/* The member that @task is or may become, if the newest pause could be waiting for it. */
+static struct member *awaited_member(const struct pause_watch *watch, const struct task *task)
+{
+	struct open_pause *pause = watch->open.tail ? OPEN(watch->open.tail) : NULL;
+	struct member *member;
+
+	if (!pause || !is_stopping(pause) || pause->world_stopped_ns ||
+	    task->tid == pause->task.tid)
+		return NULL;
+	member = pause->pair ? open_pause_find(pause, task->tid) : open_pause_join(pause, task);
+	return member && !member->stopped_ns ? member : NULL;
+}
+
+static bool lies_mostly_in(const struct wait *wait, int64_t start_ns, int64_t end_ns)
+{
+	int64_t woken_ns = wait->start_ns + wait->blocked_ns;
+
+	return wait->start_ns >= start_ns &&
+	       overlap(wait->start_ns, woken_ns, start_ns, end_ns) * 2 > wait->blocked_ns;
+}
+
+static bool is_inside_pause(const struct pause_watch *watch, const struct wait *wait)
+{
+	for (GList *link = watch->open.head; link; link = link->next) {
+		const struct open_pause *pause = OPEN(link);
+
+		if ((pause->by_probes || pause->released || has_known_runtime(pause)) &&
+		    lies_mostly_in(wait, pause->start_ns, INT64_MAX))
+			return true;
+	}
+	for (int i = 0; i < RECENT_PAUSES; i++) {
+		if (lies_mostly_in(wait, watch->recent[i].start_ns, watch->recent[i].end_ns))
+			return true;
+	}
+	return false;
+}
+
+bool pause_watch_note_wait(struct pause_watch *watch, const struct wait *wait)
+{
+	struct member *member = awaited_member(watch, &wait->task);
+	int64_t inside;
+
+	if (!member)
+		return is_inside_pause(watch, wait);
+	inside = overlap(wait->start_ns, wait->start_ns + wait_duration(wait),
+			 OPEN(watch->open.tail)->start_ns, INT64_MAX);
+	member->off_cpu_ns += inside;
+	if (inside > member->longest_wait_ns) {
+		member->longest_wait_ns = inside;
+		member->wait_cause = wait->cause;
+		if (!member->was_sampled)
+			set_stack(member, wait->stack);
+	}
+	return !member->signalled_ns && is_inside_pause(watch, wait);
+}
+
+void pause_watch_note_sample(struct pause_watch *watch, const struct sample *sample)
+{
+	struct member *member = awaited_member(watch, &sample->task);
+
+	/* Once it has left its goroutine, a thread is only on its way to stop. */
+	if (!member || !sample->stack ||
+	    (member->was_sampled && member->task.goid && !sample->task.goid))
+		return;
+	member->was_sampled = true;
+	member->task = sample->task;
+	set_stack(member, sample->stack);
+}
+
+void pause_watch_expire(struct pause_watch *watch, int64_t now)
+{
+	for (GList *link = watch->open.head, *next; link; link = next) {
+		struct open_pause *pause = OPEN(link);
+		int64_t quiet_ns = now - pause->last_event_ns;
+		bool all_delivered = pause->resumed == pause->released;
+
+		next = link->next;
+		if (!is_stopping(pause) && all_delivered && quiet_ns > SHORT_PATIENCE_NS)
+			finish(watch, pause, pause->last_event_ns, true);
+		else if (has_lost_records(watch, pause) ?
+				 quiet_ns > SHORT_PATIENCE_NS :
+				 quiet_ns > LONG_PATIENCE_NS &&
+					 !(is_stopping(pause) && is_believed(watch, pause)))
+			abandon(watch, pause);
+	}
+}
+
+void pause_watch_peek(const struct pause_watch *watch, int64_t now, const struct row_sink *sink)
+{
+	for (GList *link = watch->open.head; link; link = link->next) {
+		if (is_believed(watch, OPEN(link)) && !has_lost_records(watch, OPEN(link)))
+			open_pause_emit(OPEN(link), MAX(now, OPEN(link)->last_event_ns), false,
+					sink);
+	}
+}
+
+int64_t pause_watch_count(const struct pause_watch *watch)
+{
+	return watch->count;
+}
+
+void pause_watch_close(struct pause_watch *watch, int64_t now, bool exited)
+{
+	while (watch->open.head) {
+		struct open_pause *pause = OPEN(watch->open.head);
+
+		if (has_lost_records(watch, pause))
+			abandon(watch, pause);
+		else if (!is_stopping(pause))
+			finish(watch, pause, pause->last_event_ns,
+			       exited || pause->resumed == pause->released);
+		else if (exited)
+			drop(watch, pause);
+		else
+			finish(watch, pause, MAX(now, pause->last_event_ns), false);
+	}
+}
+
+void pause_watch_destroy(struct pause_watch *watch)
+{
+	g_queue_clear_full(&watch->open, (GDestroyNotify)open_pause_destroy);
+	g_free(watch);
+}

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What stallctl knows of a language runtime. To add one, define it in a file of its own and list
+ * it in table.c. Its functions that take a binary run in the unprivileged child.
+ */
+#ifndef STALLCTL_RUNTIMES_RUNTIME_H
+#define STALLCTL_RUNTIMES_RUNTIME_H
+
+#include "runtimes/plan.h"
+
+struct allocator {
+	const char *function;
+	uint8_t size; /* which argument, counting from 1 */
+	uint8_t count; /* the argument that multiplies it, or 0 */
+};
+
+struct runtime {
+	const char *name; /* as in captures; NULL for a library that only allocates */
+	const char *title;
+	const char *pause_noun;
+
+	bool (*recognize)(struct binary *binary);
+
+	struct {
+		int stop, resume;
+	} signals[2];
+
+	/* Optional. Adds all the probes that pauses need, or none. */
+	void (*plan_pauses)(struct binary *binary, struct probe_plan *plan);
+	const char *without_probes; /* why pauses go unseen when that finds nothing */
+
+	/* Optional. Names the number that the PROBE_PAUSE_BEGIN probe fetched, or returns NULL. */
+	const char *(*reason)(int64_t number);
+
+	const struct allocator *allocators; /* until one with no function */
+	const uint8_t *argument_registers; /* NULL: the C convention */
+	bool moves_stacks; /* return probes would crash it */
+};
+
+/* Indexes count from 1, so that 0 is none. NULL past the end. */
+const struct runtime *runtime_at(unsigned int index);
+const struct runtime *runtime_named(const char *name);
+
+/* Whether a frame's function is one that --alloc probes. */
+bool runtime_is_allocator(const char *function);
+
+/* The symbolizer's inspect function: a struct plan_request in, a struct probe_plan out. */
+void runtime_inspect(struct binary *binary, const void *request, void *plan);
+
+#endif
