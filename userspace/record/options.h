@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef STALLCTL_RECORD_OPTIONS_H
+#define STALLCTL_RECORD_OPTIONS_H
+
+#include "analysis/pauses.h"
+#include "kernel/control.h"
+
+/* What to record. */
+struct record_options {
+	struct target target;
+	char *target_text; /* for people */
+	struct trace_settings settings; /* the recorder adds the signals */
+	struct signal_pair gc_signals; /* the user's own, if stop is set */
+	bool no_probes, use_debuginfod;
+	int64_t symbol_cache_bytes;
+	int64_t alloc_period_bytes; /* 0: off */
+	GPtrArray *probe_files; /* paths to probe before any process maps them */
+	GPtrArray *command_files; /* the same, but a file that cannot be opened is no error */
+};
+
+#endif

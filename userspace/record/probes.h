@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Inspects each file that traced processes map, once, and places the probes that it calls for. */
+#ifndef STALLCTL_RECORD_PROBES_H
+#define STALLCTL_RECORD_PROBES_H
+
+#include "record/options.h"
+#include "runtimes/runtime.h"
+#include "symbolizer/symbolizer.h"
+
+/* What a file means to a process that maps it. */
+struct file_facts {
+	uint8_t runtime; /* an index, or 0 */
+	bool sees_pauses, probing_failed;
+	int64_t probed_since_ns;
+	bool has_coroutines;
+	struct stallsnoop_coroutines coroutines;
+};
+
+struct probes;
+
+struct probes *probes_create(struct control *control, struct symbolizer *symbolizer,
+			     const struct record_options *options);
+void probes_destroy(struct probes *probes);
+
+/* Probes the files that the options name. They stay probed whether or not they are mapped. */
+int probes_add_named(struct probes *probes, struct error *error);
+
+/* @joined_ns: when a process that had the file mapped already began to be traced; else 0. */
+struct file_facts probes_add_file(struct probes *probes, struct mapped_file *file,
+				  int64_t joined_ns);
+
+/* Lets go of files that no process has mapped for a while. */
+void probes_expire(struct probes *probes, int64_t now);
+
+/* A probe's cookie says what its hits mean. */
+static inline enum probe_role cookie_role(uint64_t cookie)
+{
+	return cookie & 0xff;
+}
+
+static inline unsigned int cookie_owner(uint64_t cookie)
+{
+	return cookie >> 8 & 0xff;
+}
+
+static inline bool cookie_has_text(uint64_t cookie, unsigned int argument)
+{
+	return cookie >> (16 + argument) & 1;
+}
+
+#endif

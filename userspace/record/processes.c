@@ -1,0 +1,285 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "record/processes.h"
+
+#include "record/convert.h"
+#include "util/array.h"
+
+/* How much of a thread's totals has been written. */
+struct account {
+	int64_t pid, seen_ns, switches;
+	struct time_split totals;
+};
+
+struct processes {
+	const struct pause_rules *rules;
+	const struct record_options *options;
+	GHashTable *by_pid;
+	GHashTable *accounts; /* by serial */
+};
+
+struct processes *processes_create(const struct pause_rules *rules,
+				   const struct record_options *options)
+{
+	struct processes *processes = g_new0(struct processes, 1);
+
+	processes->rules = rules;
+	processes->options = options;
+	processes->by_pid = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	processes->accounts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	return processes;
+}
+
+static void emit(const struct processes *processes, enum table table, const void *row)
+{
+	processes->rules->sink.put(processes->rules->sink.context, table, row);
+}
+
+static const char *why_blind(const struct processes *processes, const struct process *process,
+			     const struct runtime *runtime)
+{
+	if (!runtime)
+		return "it maps no runtime that stallctl knows";
+	if (process->runtime.probing_failed)
+		return "its runtime's file could not be probed";
+	if (runtime->signals[0].resume)
+		return "it has one thread, so its collector sends no signals";
+	return processes->options->no_probes ?
+		       "its runtime needs probes, and --no-probes was given" :
+		       runtime->without_probes;
+}
+
+static void write_coverage(const struct processes *processes, struct process *process,
+			   int64_t end_ns)
+{
+	const struct runtime *runtime = runtime_at(process->runtime.runtime);
+	bool probes = process->runtime.sees_pauses && !process->runtime.probing_failed;
+	bool signals = (runtime && runtime->signals[0].resume && process->most_threads > 1) ||
+		       (!probes && pause_watch_count(process->pauses));
+	struct coverage row = {
+		.pid = process->pid,
+		.runtime = runtime ? runtime->name : UNKNOWN_RUNTIME,
+		.since_ns = process->start_ns,
+		.start_ns = process->start_ns,
+		.end_ns = end_ns,
+	};
+
+	memcpy(row.comm, process->comm, COMM_SIZE);
+	if (signals) {
+		row.detected_by = probes ? "signals+probes" : "signals";
+	} else if (probes) {
+		row.detected_by = "probes";
+		if (process->runtime.probed_since_ns > process->runtime_mapped_ns)
+			row.since_ns = MAX(row.since_ns, process->runtime.probed_since_ns);
+	} else {
+		row.reason = why_blind(processes, process, runtime);
+		row.since_ns = UNKNOWN;
+	}
+	emit(processes, TABLE_COVERAGE, &row);
+	process->changed = false;
+}
+
+static void end_process(const struct processes *processes, struct process *process, int64_t end_ns,
+			bool exited)
+{
+	pause_watch_close(process->pauses, end_ns, exited);
+	write_coverage(processes, process, end_ns);
+	pause_watch_destroy(process->pauses);
+}
+
+void processes_destroy(struct processes *processes, int64_t end_ns)
+{
+	struct process *process;
+	GHashTableIter iterator;
+
+	g_hash_table_iter_init(&iterator, processes->by_pid);
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&process))
+		end_process(processes, process, end_ns, false);
+	g_hash_table_destroy(processes->by_pid);
+	g_hash_table_destroy(processes->accounts);
+	g_free(processes);
+}
+
+struct process *processes_find(const struct processes *processes, int64_t pid)
+{
+	return g_hash_table_lookup(processes->by_pid, ID_KEY(pid));
+}
+
+struct process *processes_get(struct processes *processes, const struct stallsnoop_task *task,
+			      int64_t time_ns)
+{
+	struct process *process = processes_find(processes, task->pid);
+
+	if (process)
+		return process;
+	process = g_new0(struct process, 1);
+	process->pid = task->pid;
+	process->start_ns = time_ns;
+	process->pauses = pause_watch_create(processes->rules);
+	process->changed = true;
+	memcpy(process->comm, task->comm, STALLSNOOP_COMM_SIZE - 1);
+	g_hash_table_insert(processes->by_pid, ID_KEY(process->pid), process);
+	return process;
+}
+
+/* A thread that was there before its first record has totals from when the module first saw it. */
+static struct account *open_account(struct processes *processes,
+				    const struct stallsnoop_thread *record)
+{
+	struct account *account = g_hash_table_lookup(processes->accounts, ID_KEY(record->serial));
+	int64_t now = time_of(&record->header);
+	struct process *process = processes_get(processes, &record->task, now);
+
+	if (record->task.tid == record->task.pid &&
+	    strncmp(process->comm, record->task.comm, STALLSNOOP_COMM_SIZE - 1) != 0) {
+		memcpy(process->comm, record->task.comm, STALLSNOOP_COMM_SIZE - 1);
+		process->changed = true;
+	}
+	if (!account) {
+		account = g_new0(struct account, 1);
+		account->pid = process->pid;
+		g_hash_table_insert(processes->accounts, ID_KEY(record->serial), account);
+		process->threads++;
+		process->changed |= process->threads == 2 && process->most_threads < 2;
+		process->most_threads = MAX(process->most_threads, process->threads);
+	}
+	account->seen_ns = now;
+	return account;
+}
+
+static void settle(const struct processes *processes, struct account *account,
+		   const struct stallsnoop_thread *record)
+{
+	struct time_split totals = totals_from(&record->totals);
+	struct thread row = {
+		.task = task_from(&record->task, 0),
+		.serial = (int64_t)record->serial,
+		.switches = MAX((int64_t)record->switches - account->switches, 0),
+		.time = time_split_between(&account->totals, &totals),
+	};
+
+	row.start_ns = MAX(time_of(&record->header) - time_split_total(&row.time), 0);
+	emit(processes, TABLE_THREADS, &row);
+	account->totals = totals;
+	account->switches = (int64_t)record->switches;
+}
+
+static void lose_thread(struct processes *processes, int64_t pid, int64_t now, bool exited)
+{
+	struct process *process = processes_find(processes, pid);
+
+	if (process && process->threads && !--process->threads) {
+		end_process(processes, process, now, exited);
+		g_hash_table_remove(processes->by_pid, ID_KEY(pid));
+	}
+}
+
+/* The old program keeps a row of its own only if it had pauses to explain. */
+static void on_exec(struct processes *processes, struct process *process, int64_t now)
+{
+	bool had_pauses = pause_watch_count(process->pauses);
+
+	pause_watch_close(process->pauses, now, true);
+	if (had_pauses) {
+		write_coverage(processes, process, now);
+		process->start_ns = now;
+	}
+	pause_watch_destroy(process->pauses);
+	process->pauses = pause_watch_create(processes->rules);
+	process->runtime = (struct file_facts){};
+	process->go = (struct file_facts){};
+	process->most_threads = 1;
+	process->changed = true;
+}
+
+void processes_on_thread(struct processes *processes, const struct stallsnoop_thread *record)
+{
+	struct process *process = processes_find(processes, record->task.pid);
+	int64_t now = time_of(&record->header);
+	struct account *account;
+
+	if (record->event == STALLSNOOP_THREAD_EXEC && process)
+		on_exec(processes, process, now);
+	account = open_account(processes, record);
+	if (record->event == STALLSNOOP_THREAD_JOINED) {
+		account->totals = totals_from(&record->totals);
+		account->switches = (int64_t)record->switches;
+	} else if (record->event == STALLSNOOP_THREAD_SNAPSHOT) {
+		settle(processes, account, record);
+	} else if (record->event == STALLSNOOP_THREAD_LEFT ||
+		   record->event == STALLSNOOP_THREAD_EXITED) {
+		settle(processes, account, record);
+		lose_thread(processes, account->pid, now,
+			    record->event == STALLSNOOP_THREAD_EXITED);
+		g_hash_table_remove(processes->accounts, ID_KEY(record->serial));
+	}
+}
+
+void processes_on_file(struct processes *processes, int64_t pid, int64_t mapped_ns,
+		       const struct file_facts *facts)
+{
+	struct process *process = processes_find(processes, pid);
+
+	if (!process)
+		return;
+	if (facts->has_coroutines)
+		process->go = *facts;
+	if (!facts->runtime)
+		return;
+	pause_watch_add_runtime(process->pauses, runtime_at(facts->runtime)->name);
+	if (!process->runtime.runtime || facts->runtime < process->runtime.runtime) {
+		process->runtime = *facts;
+		process->runtime_mapped_ns = mapped_ns;
+		process->changed = true;
+	}
+}
+
+void processes_forget_missing(struct processes *processes, int64_t snapshot_ns)
+{
+	struct process *process;
+	struct account *account;
+	GHashTableIter iterator;
+
+	g_hash_table_iter_init(&iterator, processes->accounts);
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&account)) {
+		if (account->seen_ns < snapshot_ns) {
+			lose_thread(processes, account->pid, snapshot_ns, true);
+			g_hash_table_iter_remove(&iterator);
+		}
+	}
+	g_hash_table_iter_init(&iterator, processes->by_pid);
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&process)) {
+		if (!process->threads) {
+			end_process(processes, process, snapshot_ns, true);
+			g_hash_table_iter_remove(&iterator);
+		}
+	}
+}
+
+void processes_tick(struct processes *processes, int64_t now, bool all)
+{
+	struct process *process;
+	GHashTableIter iterator;
+
+	g_hash_table_iter_init(&iterator, processes->by_pid);
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&process)) {
+		pause_watch_expire(process->pauses, now);
+		if (all || process->changed)
+			write_coverage(processes, process, UNKNOWN);
+	}
+}
+
+void processes_peek_pauses(const struct processes *processes, int64_t now,
+			   const struct row_sink *sink)
+{
+	struct process *process;
+	GHashTableIter iterator;
+
+	g_hash_table_iter_init(&iterator, processes->by_pid);
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&process))
+		pause_watch_peek(process->pauses, now, sink);
+}
+
+unsigned int processes_count(const struct processes *processes)
+{
+	return g_hash_table_size(processes->by_pid);
+}

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The traced processes and threads: their runtimes, their coverage and their exact accounts. */
+#ifndef STALLCTL_RECORD_PROCESSES_H
+#define STALLCTL_RECORD_PROCESSES_H
+
+#include "record/probes.h"
+
+struct process {
+	int64_t pid, start_ns;
+	char comm[COMM_SIZE];
+	unsigned int threads, most_threads;
+	struct file_facts runtime; /* of the file that is its runtime */
+	struct file_facts go; /* of the file that has coroutines */
+	int64_t runtime_mapped_ns;
+	struct pause_watch *pauses;
+	bool changed; /* since its coverage was written */
+};
+
+struct processes;
+
+struct processes *processes_create(const struct pause_rules *rules,
+				   const struct record_options *options);
+
+/* Ends every process's pauses and coverage at @end_ns. */
+void processes_destroy(struct processes *processes, int64_t end_ns);
+
+struct process *processes_find(const struct processes *processes, int64_t pid);
+
+/* Makes up for a lost record of its birth, if need be. */
+struct process *processes_get(struct processes *processes, const struct stallsnoop_task *task,
+			      int64_t time_ns);
+
+/* A snapshot's record writes the thread's account so far. */
+void processes_on_thread(struct processes *processes, const struct stallsnoop_thread *record);
+void processes_on_file(struct processes *processes, int64_t pid, int64_t mapped_ns,
+		       const struct file_facts *facts);
+
+/* After a snapshot that began at @snapshot_ns: threads not in it have had their exits lost. */
+void processes_forget_missing(struct processes *processes, int64_t snapshot_ns);
+
+/* Expires pauses, and writes coverage that has changed; with @all, all coverage. */
+void processes_tick(struct processes *processes, int64_t now, bool all);
+
+void processes_peek_pauses(const struct processes *processes, int64_t now,
+			   const struct row_sink *sink);
+
+unsigned int processes_count(const struct processes *processes);
+
+#endif

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Merges the records of all CPUs by time. A stack comes before the records that name it. */
+#ifndef STALLCTL_RECORD_QUEUE_H
+#define STALLCTL_RECORD_QUEUE_H
+
+#include <glib.h>
+#include <stallsnoop/records.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct queue {
+	GArray *heap;
+	uint64_t arrivals;
+	size_t bytes;
+};
+
+void queue_init(struct queue *queue);
+void queue_deinit(struct queue *queue);
+
+/* Copies the record. */
+void queue_push(struct queue *queue, const struct stallsnoop_header *record);
+
+/* The earliest record, to be freed with g_free(); NULL if none is as early as @until_ns. */
+struct stallsnoop_header *queue_pop(struct queue *queue, int64_t until_ns);
+
+/* Past this, records should stay in the rings, where a loss is counted. */
+bool queue_is_full(const struct queue *queue);
+
+#endif

@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "record/stacks.h"
+
+#include <string.h>
+
+#include "analysis/causes.h"
+#include "util/array.h"
+#include "util/clock.h"
+
+/* A waker's stack must last until its wakee has run, however long that is queued. */
+#define RECENT_STACKS 4096
+
+/* Modules come and go, so a kernel address keeps its name only so long. */
+#define KERNEL_MEMO_NS (10 * NS_PER_S)
+#define KERNEL_MEMO_ENTRIES 2048
+
+struct kernel_stack {
+	const struct stack *stack;
+	enum cause cause;
+};
+
+struct stacks {
+	struct control *control;
+	struct symbolizer *symbolizer;
+	struct counters *counters;
+	GHashTable *by_id;
+	struct named_stack recent[RECENT_STACKS];
+	unsigned int next;
+	GHashTable *kernel_stacks; /* by their addresses */
+	GHashTable *kernel_names; /* by address */
+	int64_t kernel_memo_ns;
+};
+
+static void free_kernel_stack(void *data)
+{
+	stack_put(((struct kernel_stack *)data)->stack);
+	g_free(data);
+}
+
+struct stacks *stacks_create(struct control *control, struct symbolizer *symbolizer,
+			     struct counters *counters)
+{
+	struct stacks *stacks = g_new0(struct stacks, 1);
+
+	stacks->control = control;
+	stacks->symbolizer = symbolizer;
+	stacks->counters = counters;
+	stacks->by_id = g_hash_table_new(NULL, NULL);
+	stacks->kernel_stacks = g_hash_table_new_full(
+		g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, free_kernel_stack);
+	stacks->kernel_names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	return stacks;
+}
+
+static void forget(struct stacks *stacks, struct named_stack *named)
+{
+	g_hash_table_remove(stacks->by_id, ID_KEY(named->id));
+	stack_put(named->user);
+	stack_put(named->kernel);
+}
+
+void stacks_destroy(struct stacks *stacks)
+{
+	if (!stacks)
+		return;
+	for (int i = 0; i < RECENT_STACKS; i++)
+		forget(stacks, &stacks->recent[i]);
+	g_hash_table_destroy(stacks->by_id);
+	g_hash_table_destroy(stacks->kernel_stacks);
+	g_hash_table_destroy(stacks->kernel_names);
+	g_free(stacks);
+}
+
+static bool is_interrupt_entry(const char *name)
+{
+	return g_str_has_prefix(name, "asm_sysvec_") ||
+	       g_str_has_prefix(name, "asm_common_inter") ||
+	       g_str_has_prefix(name, "asm_fred_entrypoint_kernel");
+}
+
+static unsigned int first_own_frame(char *const *names, unsigned int count)
+{
+	unsigned int first = 0;
+
+	for (unsigned int i = 0; i < count && !first; i++) {
+		if (is_interrupt_entry(names[i]))
+			first = i + 1;
+	}
+	for (unsigned int i = first; i < count; i++) {
+		if (!strcmp(names[i], "__schedule"))
+			return i;
+	}
+	return first;
+}
+
+const struct stack *kernel_stack_from_names(char *const *names, unsigned int count)
+{
+	struct frame frames[STALLSNOOP_KERNEL_DEPTH];
+	unsigned int depth = 0;
+
+	count = MIN(count, STALLSNOOP_KERNEL_DEPTH);
+	for (unsigned int i = first_own_frame(names, count); i < count; i++)
+		frames[depth++] = (struct frame){ .function = names[i], .flags = FRAME_KERNEL };
+	if (!depth)
+		return NULL;
+	return stack_create(frames, depth,
+			    count == STALLSNOOP_KERNEL_DEPTH ? STACK_CUT_DEPTH : STACK_COMPLETE);
+}
+
+/* Looking a name up costs the kernel far more than the rest of a capture, so each is asked once. */
+static void learn_kernel_names(struct stacks *stacks, const __u64 *addresses, unsigned int count)
+{
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+	uint64_t unknown[STALLSNOOP_KERNEL_DEPTH];
+	unsigned int asked = 0;
+	struct error ignored;
+
+	for (unsigned int i = 0; i < count; i++) {
+		if (!g_hash_table_contains(stacks->kernel_names, ID_KEY(addresses[i])))
+			unknown[asked++] = addresses[i];
+	}
+	if (asked)
+		control_resolve(stacks->control, unknown, asked, names, &ignored);
+	for (unsigned int i = 0; i < MIN(names->len, asked); i++)
+		g_hash_table_insert(stacks->kernel_names, ID_KEY(unknown[i]), names->pdata[i]);
+}
+
+static gboolean is_module_name(void *address, void *name, void *unused)
+{
+	return strchr(name, '[') || g_str_has_prefix(name, "0x") || g_str_has_prefix(name, "bpf_");
+}
+
+static const struct kernel_stack *name_kernel_stack(struct stacks *stacks,
+						    const struct stallsnoop_stack *record)
+{
+	size_t size = record->kernel_depth * sizeof(record->data[0]);
+	g_autoptr(GBytes) key = g_bytes_new_static(record->data, size);
+	int64_t now = (int64_t)record->header.time_ns;
+	char *names[STALLSNOOP_KERNEL_DEPTH];
+	struct kernel_stack *known;
+
+	if (now - stacks->kernel_memo_ns > KERNEL_MEMO_NS ||
+	    g_hash_table_size(stacks->kernel_stacks) >= KERNEL_MEMO_ENTRIES) {
+		g_hash_table_remove_all(stacks->kernel_stacks);
+		g_hash_table_foreach_remove(stacks->kernel_names, is_module_name, NULL);
+		stacks->kernel_memo_ns = now;
+	}
+	known = g_hash_table_lookup(stacks->kernel_stacks, key);
+	if (known)
+		return known;
+
+	learn_kernel_names(stacks, record->data, record->kernel_depth);
+	for (unsigned int i = 0; i < record->kernel_depth; i++)
+		names[i] = g_hash_table_lookup(stacks->kernel_names, ID_KEY(record->data[i])) ?:
+				   "[kernel]";
+	known = g_new(struct kernel_stack, 1);
+	known->stack = kernel_stack_from_names(names, record->kernel_depth);
+	known->cause = cause_of_block(known->stack);
+	g_hash_table_insert(stacks->kernel_stacks, g_bytes_new(record->data, size), known);
+	return known;
+}
+
+const struct stack *stacks_unwind(struct stacks *stacks, const struct stallsnoop_stack *record)
+{
+	const char *bytes = (const char *)&record->data[record->kernel_depth];
+	struct raw_stack raw = {
+		.is_32_bit = record->header.flags & STALLSNOOP_STACK_32_BIT,
+		.parked_ip = record->parked_ip,
+		.parked_sp = record->parked_sp,
+		.parked_fp = record->parked_fp,
+	};
+	const struct stack *stack;
+
+	G_STATIC_ASSERT(sizeof(raw.registers) == sizeof(record->registers));
+	if (!(record->header.flags & STALLSNOOP_STACK_USER))
+		return NULL;
+	memcpy(raw.registers, record->registers, sizeof(raw.registers));
+	for (int i = 0; i < RAW_SEGMENTS; i++) {
+		raw.segments[i] = (struct raw_segment){ record->segments[i].address,
+							record->segments[i].size, bytes };
+		bytes += record->segments[i].size;
+	}
+	stack = symbolizer_unwind(stacks->symbolizer, (pid_t)record->pid,
+				  (int64_t)record->header.time_ns, &raw);
+	stacks->counters->stacks++;
+	stacks->counters->cut_stacks += stack->end != STACK_COMPLETE;
+	stacks->counters->short_stacks += stack->end == STACK_CUT_BYTES;
+	return stack;
+}
+
+void stacks_add(struct stacks *stacks, const struct stallsnoop_stack *record)
+{
+	struct named_stack *named = &stacks->recent[stacks->next++ % RECENT_STACKS];
+
+	forget(stacks, named);
+	*named = (struct named_stack){
+		.id = record->id,
+		.user = stacks_unwind(stacks, record),
+		/* A traced program can make up any number, but a capture holds only so much. */
+		.goid = record->coroutine_id >> 62 ? 0 : (int64_t)record->coroutine_id,
+	};
+	if (record->kernel_depth) {
+		const struct kernel_stack *kernel = name_kernel_stack(stacks, record);
+
+		named->kernel = stack_get(kernel->stack);
+		named->block_cause = kernel->cause;
+	}
+	g_hash_table_insert(stacks->by_id, ID_KEY(named->id), named);
+}
+
+const struct named_stack *stacks_find(const struct stacks *stacks, uint64_t id)
+{
+	static const struct named_stack lost;
+
+	return g_hash_table_lookup(stacks->by_id, ID_KEY(id)) ?: &lost;
+}

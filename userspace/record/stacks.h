@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Names the module's stack records, and keeps the recent ones for the records that cite them. */
+#ifndef STALLCTL_RECORD_STACKS_H
+#define STALLCTL_RECORD_STACKS_H
+
+#include "kernel/control.h"
+#include "model/rows.h"
+#include "symbolizer/symbolizer.h"
+
+struct named_stack {
+	uint64_t id;
+	const struct stack *user, *kernel;
+	int64_t goid;
+	enum cause block_cause; /* what the kernel stack says */
+};
+
+struct stacks;
+
+/* Counts stacks in @counters. */
+struct stacks *stacks_create(struct control *control, struct symbolizer *symbolizer,
+			     struct counters *counters);
+void stacks_destroy(struct stacks *stacks);
+
+void stacks_add(struct stacks *stacks, const struct stallsnoop_stack *record);
+
+/* All zero if it was lost. Lasts until the next stacks_add(). */
+const struct named_stack *stacks_find(const struct stacks *stacks, uint64_t id);
+
+/* These two return a reference, or NULL. */
+const struct stack *stacks_unwind(struct stacks *stacks, const struct stallsnoop_stack *record);
+
+/* From names, innermost first; it drops those that only show how the stack was taken. */
+const struct stack *kernel_stack_from_names(char *const *names, unsigned int count);
+
+#endif
