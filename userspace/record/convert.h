@@ -25,6 +25,12 @@ static inline struct time_split totals_from(const struct stallsnoop_totals *from
 				    (int64_t)from->blocked_ns, (int64_t)from->throttled_ns };
 }
 
+/* A traced program can make up any number, but a capture holds only so much. */
+static inline int64_t goid_from(const struct stallsnoop_stack *stack)
+{
+	return stack->coroutine_id >> 62 ? 0 : (int64_t)stack->coroutine_id;
+}
+
 static inline int64_t time_of(const struct stallsnoop_header *header)
 {
 	return (int64_t)header->time_ns;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "record/probes.h"
 
+#include <string.h>
+
 #include "util/array.h"
 #include "util/clock.h"
 
@@ -25,6 +27,7 @@ struct probes {
 	GHashTable *files; /* by ID */
 	int64_t now;
 	unsigned int unmapped;
+	bool is_frozen;
 };
 
 static void free_file(void *data)
@@ -117,7 +120,9 @@ static void inspect(struct probes *probes, struct known_file *known)
 	if (plan->left_out)
 		log_warning("%s has more than %d places to probe; the rest go unseen", path,
 			    PLAN_MAX_PROBES);
-	if (carry_out(probes, known, plan, &error)) {
+	if (probes->is_frozen) {
+		known->facts.probing_failed = plan->count;
+	} else if (carry_out(probes, known, plan, &error)) {
 		log_warning("cannot probe %s: %s", path, error.message);
 		known->facts.probing_failed = true;
 	}
@@ -181,6 +186,11 @@ struct file_facts probes_add_file(struct probes *probes, struct mapped_file *fil
 	return facts;
 }
 
+void probes_freeze(struct probes *probes)
+{
+	probes->is_frozen = true;
+}
+
 static gboolean expire_file(void *id, void *value, void *context)
 {
 	struct known_file *known = value;
@@ -204,4 +214,16 @@ void probes_expire(struct probes *probes, int64_t now)
 	probes->now = now;
 	probes->unmapped = 0;
 	g_hash_table_foreach_remove(probes->files, expire_file, probes);
+}
+
+const char *hit_text(const struct stallsnoop_hit *hit, unsigned int argument)
+{
+	const char *text = hit->text, *end = (const char *)hit + hit->header.size;
+
+	for (unsigned int i = 0; i < argument && text < end; i++)
+		text += cookie_has_text(hit->cookie, i) ? strlen(text) + 1 : 0;
+	return text < end && cookie_has_text(hit->cookie, argument) &&
+			       hit->header.flags & STALLSNOOP_HIT_FETCHED(argument) ?
+		       text :
+		       NULL;
 }

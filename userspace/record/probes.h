@@ -29,6 +29,9 @@ int probes_add_named(struct probes *probes, struct error *error);
 struct file_facts probes_add_file(struct probes *probes, struct mapped_file *file,
 				  int64_t joined_ns);
 
+/* The recording has stopped: files are still recognized, but no longer probed. */
+void probes_freeze(struct probes *probes);
+
 /* Lets go of files that no process has mapped for a while. */
 void probes_expire(struct probes *probes, int64_t now);
 
@@ -47,5 +50,8 @@ static inline bool cookie_has_text(uint64_t cookie, unsigned int argument)
 {
 	return cookie >> (16 + argument) & 1;
 }
+
+/* The string that an argument pointed to; NULL if it was not fetched. */
+const char *hit_text(const struct stallsnoop_hit *hit, unsigned int argument);
 
 #endif

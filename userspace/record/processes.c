@@ -40,7 +40,7 @@ static const char *why_blind(const struct processes *processes, const struct pro
 	if (!runtime)
 		return "it maps no runtime that stallctl knows";
 	if (process->runtime.probing_failed)
-		return "its runtime's file could not be probed";
+		return "its runtime's file could not be probed in time, or at all";
 	if (runtime->signals[0].resume)
 		return "it has one thread, so its collector sends no signals";
 	return processes->options->no_probes ?
@@ -158,7 +158,8 @@ static void settle(const struct processes *processes, struct account *account,
 	};
 
 	row.start_ns = MAX(time_of(&record->header) - time_split_total(&row.time), 0);
-	emit(processes, TABLE_THREADS, &row);
+	if (time_split_total(&row.time))
+		emit(processes, TABLE_THREADS, &row);
 	account->totals = totals;
 	account->switches = (int64_t)record->switches;
 }

@@ -72,6 +72,11 @@ struct stallsnoop_header *queue_pop(struct queue *queue, int64_t until_ns)
 	return record;
 }
 
+int64_t queue_first_ns(const struct queue *queue)
+{
+	return (int64_t)entries(queue)[0].time_ns;
+}
+
 bool queue_is_full(const struct queue *queue)
 {
 	return queue->bytes >= MAX_BYTES;

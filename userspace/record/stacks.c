@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/causes.h"
+#include "record/convert.h"
 #include "util/array.h"
 #include "util/clock.h"
 
@@ -196,8 +197,7 @@ void stacks_add(struct stacks *stacks, const struct stallsnoop_stack *record)
 	*named = (struct named_stack){
 		.id = record->id,
 		.user = stacks_unwind(stacks, record),
-		/* A traced program can make up any number, but a capture holds only so much. */
-		.goid = record->coroutine_id >> 62 ? 0 : (int64_t)record->coroutine_id,
+		.goid = goid_from(record),
 	};
 	if (record->kernel_depth) {
 		const struct kernel_stack *kernel = name_kernel_stack(stacks, record);

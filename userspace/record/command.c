@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "record/command.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "runtimes/arch.h"
+
+/* The system's loader, not the program's own, which could be any code at all. */
+static void list_libraries(const char *program, GPtrArray *files)
+{
+	char *arguments[] = { DYNAMIC_LOADER, "--list", (char *)program, NULL };
+	g_autofree char *listing = NULL;
+	g_auto(GStrv) lines = NULL;
+
+	if (!g_spawn_sync(NULL, arguments, NULL, G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, &listing,
+			  NULL, NULL, NULL))
+		return;
+	lines = g_strsplit(listing, "\n", 0);
+	for (char **line = lines; *line; line++) {
+		const char *path = strstr(*line, " => /"), *end = strrchr(*line, '(');
+
+		if (path && end > path + strlen(" => /"))
+			g_ptr_array_add(files, g_strndup(path + strlen(" => "),
+							 end - 1 - path - strlen(" => ")));
+	}
+}
+
+/* A script's runtime is its interpreter, whether named outright or through env. */
+static char *find_interpreter(const char *program)
+{
+	int fd = open(program, O_RDONLY | O_CLOEXEC);
+	char head[256] = "", *rest, *word;
+
+	if (fd < 0)
+		return NULL;
+	if (read(fd, head, sizeof(head) - 1) < 0)
+		head[0] = '\0';
+	close(fd);
+	if (!g_str_has_prefix(head, "#!"))
+		return NULL;
+	head[strcspn(head, "\n")] = '\0';
+	word = strtok_r(head + strlen("#!"), " \t", &rest);
+	while (word && (g_str_has_suffix(word, "/env") || *word == '-'))
+		word = strtok_r(NULL, " \t", &rest);
+	return word ? g_find_program_in_path(word) : NULL;
+}
+
+static G_GNUC_NORETURN void run_when_released(int gate, char *const *arguments)
+{
+	char go;
+
+	if (read(gate, &go, 1) != 1)
+		_exit(1);
+	execvp(arguments[0], arguments);
+	log_message("cannot run %s: %s", arguments[0], strerror(errno));
+	_exit(errno == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE);
+}
+
+int command_prepare(struct command *command, char *const *arguments, GPtrArray *files,
+		    struct error *error)
+{
+	g_autofree char *program = g_find_program_in_path(arguments[0]);
+	char *binary;
+	int gate[2];
+
+	*command = (struct command){ .gate = -1, .status = 1 };
+	if (!program) {
+		bool exists = strchr(arguments[0], '/') && !access(arguments[0], F_OK);
+
+		command->status = exists ? STATUS_NOT_EXECUTABLE : STATUS_NOT_FOUND;
+		return error_set(error, "cannot run %s: %s", arguments[0],
+				 exists ? "it is not an executable file" :
+					  "no such program; check its name and PATH");
+	}
+	binary = find_interpreter(program) ?: g_steal_pointer(&program);
+	g_ptr_array_add(files, binary);
+	list_libraries(binary, files);
+
+	if (pipe2(gate, O_CLOEXEC))
+		return error_set(error, "cannot make a pipe: %s", strerror(errno));
+	command->pid = fork();
+	if (!command->pid) {
+		close(gate[1]);
+		run_when_released(gate[0], arguments);
+	}
+	close(gate[0]);
+	command->gate = gate[1];
+	if (command->pid > 0)
+		return 0;
+	command->pid = 0;
+	return error_set(error, "cannot start %s: %s", arguments[0], strerror(errno));
+}
+
+static void close_gate(struct command *command)
+{
+	if (command->gate >= 0)
+		close(command->gate);
+	command->gate = -1;
+}
+
+void command_release(struct command *command)
+{
+	if (write(command->gate, "", 1) != 1)
+		log_warning("the command ended before it could start");
+	close_gate(command);
+}
+
+bool command_reap(struct command *command, bool wait)
+{
+	int status;
+
+	close_gate(command);
+	if (command->pid && waitpid(command->pid, &status, wait ? 0 : WNOHANG) == command->pid) {
+		command->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+		command->pid = 0;
+	}
+	return !command->pid;
+}

@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "record/feed.h"
+
+#include "record/convert.h"
+#include "util/array.h"
+#include "util/clock.h"
+
+/* The longest that the rings go unread while a backlog is worked off. */
+#define REFILL_NS (20 * NS_PER_MS)
+
+struct sighting {
+	pid_t pid;
+	struct mapped_file *file;
+	int64_t since_ns, joined_ns;
+};
+
+static void free_sighting(void *data)
+{
+	mapped_file_put(((struct sighting *)data)->file);
+	g_free(data);
+}
+
+void feed_init(struct feed *feed)
+{
+	*feed = (struct feed){ .new_cpus = g_array_new(FALSE, FALSE, sizeof(uint32_t)) };
+	queue_init(&feed->queue);
+}
+
+void feed_deinit(struct feed *feed)
+{
+	g_queue_clear_full(&feed->sightings, free_sighting);
+	g_array_free(feed->new_cpus, TRUE);
+	queue_deinit(&feed->queue);
+}
+
+void feed_note_file(struct feed *feed, pid_t pid, struct mapped_file *file, int64_t since_ns)
+{
+	struct sighting sighting = { pid, mapped_file_get(file), since_ns, feed->joined_ns };
+
+	g_queue_push_tail(&feed->sightings, g_memdup2(&sighting, sizeof(sighting)));
+}
+
+/* A process that joins at its exec is first seen with the old program's files. */
+static void forget_old_program(struct feed *feed, pid_t pid, int64_t exec_ns)
+{
+	for (GList *link = feed->sightings.head, *next; link; link = next) {
+		struct sighting *sighting = link->data;
+
+		next = link->next;
+		if (sighting->pid == pid && sighting->since_ns == exec_ns) {
+			g_queue_delete_link(&feed->sightings, link);
+			free_sighting(sighting);
+		}
+	}
+}
+
+/* Now, not in its turn: its files must be opened while it lives. */
+static void watch_process(struct feed *feed, const struct stallsnoop_thread *record)
+{
+	pid_t pid = (pid_t)record->task.pid;
+	int64_t time_ns = time_of(&record->header);
+
+	if (record->event == STALLSNOOP_THREAD_EXEC) {
+		forget_old_program(feed, pid, time_ns);
+	} else if (record->event == STALLSNOOP_THREAD_JOINED) {
+		feed->joined_ns = time_ns;
+		symbolizer_watch(feed->symbolizer, pid, time_ns);
+		feed->joined_ns = 0;
+	} else if (record->event == STALLSNOOP_THREAD_SNAPSHOT ||
+		   (record->event == STALLSNOOP_THREAD_BORN &&
+		    record->task.tid == record->task.pid)) {
+		symbolizer_watch(feed->symbolizer, pid, time_ns);
+	}
+}
+
+static bool take_record(void *context, const struct stallsnoop_header *record)
+{
+	struct feed *feed = context;
+
+	if (queue_is_full(&feed->queue) && record->type != STALLSNOOP_RECORD_GAP)
+		return false;
+	queue_push(&feed->queue, record);
+	if (record->type == STALLSNOOP_RECORD_THREAD)
+		watch_process(feed, (const void *)record);
+	else if (record->type == STALLSNOOP_RECORD_CPU_ONLINE)
+		g_array_append_val(feed->new_cpus,
+				   ((const struct stallsnoop_cpu_online *)record)->cpu);
+	return true;
+}
+
+void feed_fill(struct feed *feed)
+{
+	feed->whole_until_ns = rings_drain(feed->rings, take_record, feed);
+	symbolizer_poll(feed->symbolizer);
+	feed->filled_ns = clock_now_ns();
+}
+
+void feed_add_thread(struct feed *feed, const struct stallsnoop_thread *record)
+{
+	queue_push(&feed->queue, &record->header);
+	watch_process(feed, record);
+}
+
+void feed_inspect_files(struct feed *feed)
+{
+	/* Inspecting takes in more, so on a busy system the list might never empty. */
+	for (unsigned int left = feed->sightings.length; left && feed->sightings.head; left--) {
+		struct sighting *sighting = g_queue_pop_head(&feed->sightings);
+		struct file_record record = {
+			.header = { sizeof(record), RECORD_FILE, .time_ns = sighting->since_ns },
+			.pid = sighting->pid,
+			.facts = probes_add_file(feed->probes, sighting->file, sighting->joined_ns),
+		};
+
+		if (record.facts.runtime || record.facts.has_coroutines)
+			queue_push(&feed->queue, &record.header);
+		free_sighting(sighting);
+	}
+	array_for_each(uint32_t, cpu, feed->new_cpus)
+		symbolizer_cpu_online(feed->symbolizer, *cpu);
+	g_array_set_size(feed->new_cpus, 0);
+}
+
+struct stallsnoop_header *feed_next(struct feed *feed, int64_t until_ns)
+{
+	/* The coarse clock needs no hardware, which may be slow to read. */
+	if (clock_read_ns(CLOCK_MONOTONIC_COARSE) - feed->filled_ns > REFILL_NS)
+		feed_fill(feed);
+	if (feed->sightings.head || feed->new_cpus->len)
+		feed_inspect_files(feed);
+	return queue_pop(&feed->queue, until_ns);
+}

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Takes records from the rings as they come, and hands them on in time order. */
+#ifndef STALLCTL_RECORD_FEED_H
+#define STALLCTL_RECORD_FEED_H
+
+#include "kernel/rings.h"
+#include "record/probes.h"
+#include "record/queue.h"
+
+/* Not one of the module's: a traced process has mapped a file that matters. */
+#define RECORD_FILE 0xffff
+
+struct file_record {
+	struct stallsnoop_header header;
+	int64_t pid;
+	struct file_facts facts;
+};
+
+struct feed {
+	struct rings *rings;
+	struct symbolizer *symbolizer;
+	struct probes *probes;
+	struct queue queue;
+	GQueue sightings; /* of files that are still to be inspected */
+	GArray *new_cpus;
+	int64_t joined_ns; /* set while a process that was already running is taken in */
+	int64_t whole_until_ns, filled_ns;
+};
+
+/* The caller then sets the first three members, which stay its own. */
+void feed_init(struct feed *feed);
+void feed_deinit(struct feed *feed);
+
+/* For the symbolizer's on_file. */
+void feed_note_file(struct feed *feed, pid_t pid, struct mapped_file *file, int64_t since_ns);
+
+/* Empties the rings. It never waits for the symbolizer, so it may be called from its on_wait. */
+void feed_fill(struct feed *feed);
+
+/* Probes the files that have been seen since the last call. */
+void feed_inspect_files(struct feed *feed);
+
+/* Adds a snapshot's record. */
+void feed_add_thread(struct feed *feed, const struct stallsnoop_thread *record);
+
+/* A record to g_free(), or NULL if none is as early as @until_ns. */
+struct stallsnoop_header *feed_next(struct feed *feed, int64_t until_ns);
+
+#endif

@@ -1,0 +1,291 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "record/interpreter.h"
+
+#include <linux/sched.h>
+
+#include "analysis/causes.h"
+#include "record/convert.h"
+#include "record/feed.h"
+#include "util/array.h"
+#include "util/clock.h"
+
+/* Shorter delays are not worth reading a file for. */
+#define WORTH_ASKING_NS (2 * NS_PER_MS)
+
+static void add_pair(struct interpreter *interpreter, int stop, int resume, const char *runtime)
+{
+	g_assert(interpreter->rules.pair_count < MAX_SIGNAL_PAIRS);
+	if (stop)
+		interpreter->pairs[interpreter->rules.pair_count++] =
+			(struct signal_pair){ stop, resume, runtime };
+}
+
+void interpreter_init(struct interpreter *interpreter, const struct record_options *options,
+		      const struct row_sink *sink)
+{
+	const struct runtime *runtime;
+
+	*interpreter = (struct interpreter){
+		.rules = { .pairs = interpreter->pairs, .sink = *sink, .context = interpreter },
+		.processes = processes_create(&interpreter->rules, options),
+		.cgroups = cgroups_create(),
+		.closed_threads = g_hash_table_new(NULL, NULL),
+		.final_snapshot_ns = INT64_MAX,
+	};
+	add_pair(interpreter, options->gc_signals.stop, options->gc_signals.resume, NULL);
+	for (unsigned int i = 1; (runtime = runtime_at(i)); i++) {
+		for (size_t j = 0; j < G_N_ELEMENTS(runtime->signals); j++)
+			add_pair(interpreter, runtime->signals[j].stop, runtime->signals[j].resume,
+				 runtime->name);
+	}
+}
+
+void interpreter_deinit(struct interpreter *interpreter, int64_t end_ns)
+{
+	processes_destroy(interpreter->processes, end_ns);
+	cgroups_destroy(interpreter->cgroups);
+	g_hash_table_destroy(interpreter->closed_threads);
+}
+
+static uint64_t signal_bit(int signal)
+{
+	return signal ? UINT64_C(1) << (signal - 1) : 0;
+}
+
+void interpreter_choose_signals(const struct interpreter *interpreter,
+				struct trace_settings *settings)
+{
+	for (unsigned int i = 0; i < interpreter->rules.pair_count; i++) {
+		settings->stop_signals |= signal_bit(interpreter->pairs[i].stop);
+		settings->resume_signals |= signal_bit(interpreter->pairs[i].resume);
+	}
+}
+
+static void emit(const struct interpreter *interpreter, enum table table, const void *row)
+{
+	interpreter->rules.sink.put(interpreter->rules.sink.context, table, row);
+}
+
+static struct pause_watch *pauses_of(struct interpreter *interpreter,
+				     const struct stallsnoop_task *task, int64_t time_ns)
+{
+	return processes_get(interpreter->processes, task, time_ns)->pauses;
+}
+
+/* A thread that is queued beside an idle CPU was throttled too, if a quota has been running out. */
+static void find_quota(struct interpreter *interpreter, struct wait *wait, uint64_t cgroup_id)
+{
+	const struct cpu_quota *quota;
+
+	if (!wait->throttled_ns && wait->idle_ns < MAX(wait->runqueue_ns / 2, WORTH_ASKING_NS))
+		return;
+	quota = cgroups_find_quota(interpreter->cgroups, cgroup_id);
+	if (!quota->cgroup || (!wait->throttled_ns && !quota->ran_out_lately))
+		return;
+	wait->throttled_ns = MAX(wait->throttled_ns, wait->idle_ns);
+	wait->quota_cgroup = quota->cgroup;
+	wait->quota_ns = quota->quota_ns;
+	wait->quota_period_ns = quota->period_ns;
+}
+
+void interpreter_judge_wait(struct interpreter *interpreter, struct wait *wait,
+			    enum cause block_cause, uint16_t flags, uint64_t cgroup_id)
+{
+	struct process *process = processes_find(interpreter->processes, wait->task.pid);
+	bool could_be_pause;
+
+	wait->open_start = flags & STALLSNOOP_WAIT_OPEN;
+	wait->uninterruptible = flags & STALLSNOOP_WAIT_UNINTERRUPTIBLE;
+	if (flags & STALLSNOOP_WAIT_STOPPED)
+		block_cause = CAUSE_STOPPED;
+	else if (!block_cause)
+		block_cause = flags & STALLSNOOP_WAIT_IO ? CAUSE_DISK : CAUSE_OTHER;
+	find_quota(interpreter, wait, cgroup_id);
+
+	wait->cause = cause_of_wait(wait, block_cause);
+	could_be_pause = wait->cause == CAUSE_PAUSE || wait->cause == CAUSE_LOCK;
+	if (wait->cause == CAUSE_PAUSE)
+		wait->cause = CAUSE_SLEEP;
+	if (process && pause_watch_note_wait(process->pauses, wait) && could_be_pause)
+		wait->cause = CAUSE_PAUSE;
+}
+
+static const char *policy_name(unsigned int policy)
+{
+	static const char *const names[] = {
+		[SCHED_NORMAL] = "SCHED_OTHER", [SCHED_FIFO] = "SCHED_FIFO",
+		[SCHED_RR] = "SCHED_RR",	[SCHED_BATCH] = "SCHED_BATCH",
+		[SCHED_IDLE] = "SCHED_IDLE",	[SCHED_DEADLINE] = "SCHED_DEADLINE",
+	};
+
+	return policy < G_N_ELEMENTS(names) ? names[policy] : NULL;
+}
+
+static void on_wait(struct interpreter *interpreter, const struct stallsnoop_wait *record)
+{
+	const struct named_stack *own = stacks_find(interpreter->stacks, record->stack_id);
+	const struct named_stack *waker = stacks_find(interpreter->stacks, record->waker_stack_id);
+	struct wait wait = {
+		.task = task_from(&record->task, own->goid),
+		.stack = own->user,
+		.kernel_stack = own->kernel,
+		.blocked_ns = (int64_t)record->blocked_ns,
+		.runqueue_ns = (int64_t)record->runqueue_ns,
+		.throttled_ns = (int64_t)record->throttled_ns,
+		.weight_ns = (int64_t)record->weight_ns,
+		.cpu = record->cpu,
+		.waker = task_from(&record->waker, waker->goid),
+		.waker_stack = waker->user,
+		.waker_kernel_stack = waker->kernel,
+		.woken_by_interrupt = record->header.flags & STALLSNOOP_WAIT_INTERRUPT,
+		.holder = task_from(&record->holder, 0),
+		.held_ns = (int64_t)record->held_ns,
+		.idle_ns = (int64_t)record->idle_ns,
+	};
+
+	if (g_hash_table_contains(interpreter->closed_threads, ID_KEY(wait.task.tid)))
+		return;
+	wait.start_ns = time_of(&record->header) - wait_duration(&wait);
+	if (wait.holder.tid) {
+		wait.holder_policy = policy_name(record->holder_policy);
+		wait.holder_priority = record->holder_priority;
+	}
+	if (wait.held_ns >= WORTH_ASKING_NS)
+		wait.holder_cgroup = cgroups_of_thread(interpreter->cgroups, wait.holder.tid);
+	interpreter_judge_wait(interpreter, &wait, own->block_cause, record->header.flags,
+			       record->cgroup_id);
+	emit(interpreter, TABLE_WAITS, &wait);
+}
+
+static void on_sample(struct interpreter *interpreter, const struct stallsnoop_sample *record)
+{
+	const struct named_stack *named = stacks_find(interpreter->stacks, record->stack_id);
+	struct process *process = processes_find(interpreter->processes, record->task.pid);
+	bool is_neighbour = record->header.flags & STALLSNOOP_SAMPLE_NEIGHBOUR;
+	struct sample sample = {
+		.task = task_from(&record->task, named->goid),
+		.stack = named->user,
+		.kernel_stack = named->kernel,
+		.time_ns = time_of(&record->header),
+		.weight_ns = (int64_t)record->weight_ns,
+	};
+
+	if (process && !is_neighbour)
+		pause_watch_note_sample(process->pauses, &sample);
+	emit(interpreter, is_neighbour ? TABLE_NEIGHBOURS : TABLE_SAMPLES, &sample);
+}
+
+static void on_signal(struct interpreter *interpreter, const struct stallsnoop_signal *record)
+{
+	const struct named_stack *named = stacks_find(interpreter->stacks, record->stack_id);
+	struct pause_event event = {
+		.kind = record->header.flags & STALLSNOOP_SIGNAL_DELIVERED ? PAUSE_SIGNAL_DELIVERED :
+									     PAUSE_SIGNAL_SENT,
+		.time_ns = time_of(&record->header),
+		.task = task_from(&record->task, named->goid),
+		.target = task_from(&record->target, 0),
+		.totals = totals_from(&record->totals),
+		.target_totals = totals_from(&record->target_totals),
+		.stack = named->user,
+		.signal = (int)record->signal,
+	};
+
+	pause_watch_feed(pauses_of(interpreter, &record->task, event.time_ns), &event);
+}
+
+static void on_pause_probe(struct interpreter *interpreter, const struct stallsnoop_hit *hit,
+			   enum pause_event_kind kind)
+{
+	const struct named_stack *named = stacks_find(interpreter->stacks, hit->stack_id);
+	const struct runtime *runtime = runtime_at(cookie_owner(hit->cookie));
+	struct pause_event event = {
+		.kind = kind,
+		.time_ns = time_of(&hit->header),
+		.task = task_from(&hit->task, named->goid),
+		.totals = totals_from(&hit->totals),
+		.stack = named->user,
+	};
+
+	if (!runtime || !runtime->name)
+		return;
+	event.runtime = runtime->name;
+	if (cookie_has_text(hit->cookie, 0))
+		event.reason = hit_text(hit, 0);
+	else if (runtime->reason && hit->header.flags & STALLSNOOP_HIT_FETCHED(0))
+		event.reason = runtime->reason((int64_t)hit->arguments[0]);
+	pause_watch_feed(pauses_of(interpreter, &hit->task, event.time_ns), &event);
+}
+
+static void on_hit(struct interpreter *interpreter, const struct stallsnoop_hit *hit)
+{
+	switch (cookie_role(hit->cookie)) {
+	case PROBE_PAUSE_BEGIN:
+		on_pause_probe(interpreter, hit, PAUSE_BEGIN);
+		break;
+	case PROBE_THREAD_STOPPED:
+		on_pause_probe(interpreter, hit, PAUSE_THREAD_STOPPED);
+		break;
+	case PROBE_WORLD_STOPPED:
+		on_pause_probe(interpreter, hit, PAUSE_WORLD_STOPPED);
+		break;
+	case PROBE_PAUSE_END:
+		on_pause_probe(interpreter, hit, PAUSE_END);
+		break;
+	default:
+		break;
+	}
+}
+
+static void on_thread(struct interpreter *interpreter, const struct stallsnoop_thread *record)
+{
+	if (record->event == STALLSNOOP_THREAD_SNAPSHOT &&
+	    time_of(&record->header) >= interpreter->final_snapshot_ns)
+		g_hash_table_add(interpreter->closed_threads, ID_KEY(record->task.tid));
+	processes_on_thread(interpreter->processes, record);
+}
+
+static void on_gap(struct interpreter *interpreter, const struct stallsnoop_gap *gap)
+{
+	interpreter->rules.lost_until_ns =
+		MAX(interpreter->rules.lost_until_ns, (int64_t)gap->last_ns);
+}
+
+static void on_file(struct interpreter *interpreter, const struct file_record *record)
+{
+	processes_on_file(interpreter->processes, record->pid, time_of(&record->header),
+			  &record->facts);
+}
+
+void interpret(struct interpreter *interpreter, const struct stallsnoop_header *header)
+{
+	const void *record = header;
+
+	switch (header->type) {
+	case STALLSNOOP_RECORD_GAP:
+		on_gap(interpreter, record);
+		break;
+	case STALLSNOOP_RECORD_STACK:
+		stacks_add(interpreter->stacks, record);
+		break;
+	case STALLSNOOP_RECORD_THREAD:
+		on_thread(interpreter, record);
+		break;
+	case STALLSNOOP_RECORD_WAIT:
+		on_wait(interpreter, record);
+		break;
+	case STALLSNOOP_RECORD_SAMPLE:
+		on_sample(interpreter, record);
+		break;
+	case STALLSNOOP_RECORD_SIGNAL:
+		on_signal(interpreter, record);
+		break;
+	case STALLSNOOP_RECORD_PROBE:
+		on_hit(interpreter, record);
+		break;
+	case RECORD_FILE:
+		on_file(interpreter, record);
+		break;
+	default:
+		break;
+	}
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Turns records, given in time order, into rows. */
+#ifndef STALLCTL_RECORD_INTERPRETER_H
+#define STALLCTL_RECORD_INTERPRETER_H
+
+#include "kernel/cgroups.h"
+#include "record/processes.h"
+#include "record/stacks.h"
+
+#define MAX_SIGNAL_PAIRS 16
+
+struct interpreter {
+	struct signal_pair pairs[MAX_SIGNAL_PAIRS];
+	struct pause_rules rules;
+	struct processes *processes;
+	struct cgroups *cgroups;
+	struct stacks *stacks; /* set by the caller, who keeps it */
+	GHashTable *closed_threads; /* whose last wait a final snapshot has described */
+	int64_t final_snapshot_ns;
+};
+
+void interpreter_init(struct interpreter *interpreter, const struct record_options *options,
+		      const struct row_sink *sink);
+
+/* Ends whatever is still open at @end_ns. */
+void interpreter_deinit(struct interpreter *interpreter, int64_t end_ns);
+
+/* The signals that the module should report. */
+void interpreter_choose_signals(const struct interpreter *interpreter,
+				struct trace_settings *settings);
+
+void interpret(struct interpreter *interpreter, const struct stallsnoop_header *record);
+
+/* Sets the cause and the quota of @wait. @flags are the module's. */
+void interpreter_judge_wait(struct interpreter *interpreter, struct wait *wait,
+			    enum cause block_cause, uint16_t flags, uint64_t cgroup_id);
+
+#endif
