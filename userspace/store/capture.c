@@ -97,10 +97,11 @@ static const struct stack *load_stack(struct capture *capture, int64_t id)
 	struct frame frames[STACK_MAX_DEPTH];
 	enum stack_end end = STACK_COMPLETE;
 	unsigned int depth = 0;
+	int64_t at = id;
 
 	if (stack || !id)
 		return stack;
-	for (int64_t at = id; at && depth < STACK_MAX_DEPTH && find_row(capture, node, at);) {
+	while (at && depth < STACK_MAX_DEPTH && find_row(capture, node, at)) {
 		frames[depth++] = (struct frame){
 			.function = load_string(capture, sqlite3_column_int64(node, 2)) ?: "?",
 			.module = load_string(capture, sqlite3_column_int64(node, 3)),
@@ -112,7 +113,7 @@ static const struct stack *load_stack(struct capture *capture, int64_t id)
 		at = sqlite3_column_int64(node, 0);
 	}
 	sqlite3_reset(node);
-	stack = stack_create(frames, depth, end);
+	stack = stack_create(frames, depth, at ? STACK_CUT_DEPTH : end);
 	g_hash_table_insert(capture->stacks, ID_KEY(id), (void *)stack);
 	return stack;
 }
@@ -184,6 +185,8 @@ static sqlite3_stmt *prepare_select(struct capture *capture, const struct table_
 		g_string_append_printf(sql, " ORDER BY %s, %s DESC", table->start, table->end);
 	else if (query->order == ORDER_LABEL_KEY_DURATION)
 		g_string_append(sql, " ORDER BY label, key, duration_ns");
+	else
+		g_string_append(sql, " ORDER BY rowid");
 	return prepare(capture, sql->str);
 }
 
@@ -260,12 +263,14 @@ struct capture *capture_borrow(sqlite3 *db)
 }
 
 /* A view or trigger in a stranger's file could run for ever; with these settings none runs. */
-static sqlite3 *open_defensively(const char *path)
+static sqlite3 *open_defensively(const char *path, const char *options)
 {
-	g_autofree char *name = g_canonicalize_filename(path, NULL);
+	g_autofree char *name = g_uri_escape_string(path, NULL, FALSE);
+	g_autofree char *uri = g_strconcat("file:", *path == '/' ? "" : "./", name, options, NULL);
 	sqlite3 *db = NULL;
 
-	sqlite3_open_v2(name, &db, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX, NULL);
+	sqlite3_open_v2(uri, &db, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_URI,
+			NULL);
 	sqlite3_db_config(db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
 	sqlite3_db_config(db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
 	sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
@@ -274,6 +279,25 @@ static sqlite3 *open_defensively(const char *path)
 	sqlite3_drop_modules(db, NULL);
 	sqlite3_limit(db, SQLITE_LIMIT_LENGTH, MAX_TEXT_BYTES);
 	sqlite3_busy_timeout(db, 2000);
+	return db;
+}
+
+/*
+ * A capture that was not closed alone is still in WAL mode, where SQLite wants to create files
+ * beside it. If it cannot, no recorder has the capture open, so it is safe to read without locks.
+ */
+static sqlite3 *open_for_reading(const char *path)
+{
+	g_autofree char *journal = g_strconcat(path, "-wal", NULL);
+	sqlite3 *db = open_defensively(path, "");
+	int result = sqlite3_exec(db, "PRAGMA schema_version", NULL, NULL, NULL);
+
+	if (result == SQLITE_CANTOPEN || result == SQLITE_READONLY) {
+		sqlite3_close(db);
+		db = open_defensively(path,
+				      access(journal, F_OK) ? "?immutable=1" : "?vfs=unix-none");
+		sqlite3_exec(db, "PRAGMA locking_mode = EXCLUSIVE", NULL, NULL, NULL);
+	}
 	/* One transaction, so that a capture that is still being written holds still. */
 	sqlite3_exec(db, "PRAGMA cell_size_check = ON; BEGIN", NULL, NULL, NULL);
 	return db;
@@ -315,7 +339,7 @@ struct capture *capture_open(const char *path, struct error *error)
 		error_set(error, "%s is not a capture, nor a regular file", path);
 		return NULL;
 	}
-	capture = capture_create(open_defensively(path), path);
+	capture = capture_create(open_for_reading(path), path);
 	if (check_identity(capture, error)) {
 		capture_close(capture);
 		return NULL;

@@ -11,6 +11,9 @@
 #define STACK_MEMO_FRAMES 32768
 #define TUPLE_LENGTH 5
 
+/* Even with every byte escaped, this stays within what readers accept. */
+#define MAX_RAW_BYTES 65536
+
 struct tuple {
 	int64_t values[TUPLE_LENGTH];
 };
@@ -127,11 +130,13 @@ static int64_t find_or_insert(struct interner *interner, struct dictionary *dict
 int64_t intern_string(struct interner *interner, const char *text)
 {
 	int64_t id = text ? recall(interner->strings.memo, text) : 0;
+	g_autofree char *raw = NULL;
 	g_autofree char *valid = NULL;
 
 	if (id || !text || interner->result)
 		return id;
-	valid = text_valid(text);
+	raw = g_strndup(text, strnlen(text, MAX_RAW_BYTES));
+	valid = text_valid(raw);
 	sqlite3_bind_text(interner->strings.find, 1, valid, -1, SQLITE_STATIC);
 	sqlite3_bind_text(interner->strings.insert, 1, valid, -1, SQLITE_STATIC);
 	return find_or_insert(interner, &interner->strings, g_strdup(text));

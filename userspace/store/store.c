@@ -12,6 +12,9 @@
 #include "store/interner.h"
 #include "store/schema.h"
 
+/* Readers take anything larger for damage, and a traced program can ask malloc() for more. */
+#define LARGEST_NUMBER ((INT64_C(1) << 62) - 1)
+
 struct store {
 	sqlite3 *db;
 	char *path;
@@ -116,8 +119,9 @@ static void prepare_insert(struct store *store, enum table table)
 
 struct store *store_create(const char *path, struct error *error)
 {
-	/* An absolute name, so that SQLite cannot take it for ":memory:" or a URI. */
-	g_autofree char *name = path ? g_canonicalize_filename(path, NULL) : g_strdup(":memory:");
+	/* With "./" before it, SQLite cannot take a name for ":memory:" or a URI. */
+	g_autofree char *name =
+		g_strconcat(path && *path != '/' ? "./" : "", path ?: ":memory:", NULL);
 	struct store *store;
 
 	if (path && create_file(path, error))
@@ -161,7 +165,7 @@ int store_close(struct store *store, struct error *error)
 
 static void bind_unless(sqlite3_stmt *insert, int index, int64_t value, int64_t null_value)
 {
-	if (value == null_value)
+	if (value == null_value || value < 0 || value > LARGEST_NUMBER)
 		sqlite3_bind_null(insert, index);
 	else
 		sqlite3_bind_int64(insert, index, value);
@@ -172,7 +176,8 @@ static void bind_column(struct store *store, sqlite3_stmt *insert, int index, en
 {
 	switch (kind) {
 	case COLUMN_NUMBER:
-		sqlite3_bind_int64(insert, index, *(const int64_t *)field);
+		sqlite3_bind_int64(insert, index,
+				   CLAMP(*(const int64_t *)field, 0, LARGEST_NUMBER));
 		break;
 	case COLUMN_ID:
 	case COLUMN_OPTIONAL:
