@@ -27,8 +27,10 @@ static char *escape(const char *raw, bool for_terminal)
 			g_string_append_unichar(out, c);
 		else if (c == '\n' || c == '\t')
 			g_string_append(out, c == '\n' ? "\\n" : "\\t");
+		else if (c < 0x80)
+			g_string_append_printf(out, "\\x%02x", c);
 		else
-			g_string_append_printf(out, c < 0x80 ? "\\x%02x" : "\\u%04x", c);
+			g_string_append_printf(out, c <= 0xffff ? "\\u%04x" : "\\U%08x", c);
 		raw = g_utf8_next_char(raw);
 	}
 	return g_string_free(out, FALSE);

@@ -20,17 +20,9 @@ struct unit {
 };
 
 static const struct unit time_units[] = {
-	{ "", 1e9 },
-	{ "ns", 1 },
-	{ "us", 1e3 },
-	{ "µs", 1e3 },
-	{ "μs", 1e3 },
-	{ "ms", 1e6 },
-	{ "s", 1e9 },
-	{ "m", 60e9 },
-	{ "min", 60e9 },
-	{ "h", 3600e9 },
-	{},
+	{ "", 1e9 },   { "ns", 1 },	{ "us", 1e3 },	 { "µs", 1e3 },
+	{ "μs", 1e3 }, { "ms", 1e6 },	{ "s", 1e9 },	 { "sec", 1e9 },
+	{ "m", 60e9 }, { "min", 60e9 }, { "h", 3600e9 }, {},
 };
 
 static const struct unit size_units[] = {
@@ -45,7 +37,7 @@ static bool parse_scaled(const char *text, const struct unit *units, int64_t *re
 	size_t whole = strspn(text, DIGITS);
 	size_t fraction = text[whole] == '.' ? strspn(text + whole + 1, DIGITS) : 0;
 	size_t length = whole + (fraction ? fraction + 1 : 0);
-	const char *suffix = text + length + (text[length] == ' ' && text[length + 1]);
+	const char *suffix = text + length + strspn(text + length, " ");
 	g_autofree char *number = g_strndup(text, length);
 
 	for (; length && units->suffix; units++) {
@@ -64,21 +56,24 @@ static bool parse_scaled(const char *text, const struct unit *units, int64_t *re
 
 bool parse_time(const char *text, int64_t *ns)
 {
-	return parse_scaled(text, time_units, ns);
+	g_autofree char *copy = g_strdup(text);
+
+	return parse_scaled(g_strstrip(copy), time_units, ns);
 }
 
 bool parse_size(const char *text, int64_t *bytes)
 {
 	g_autofree char *lower = g_ascii_strdown(text, -1);
 
-	return parse_scaled(lower, size_units, bytes);
+	return parse_scaled(g_strstrip(lower), size_units, bytes);
 }
 
 bool parse_count(const char *text, int64_t *count)
 {
+	g_autofree char *copy = g_strdup(text);
 	guint64 value;
 
-	if (!g_ascii_string_to_unsigned(text, 10, 0, INT64_MAX, &value, NULL))
+	if (!g_ascii_string_to_unsigned(g_strstrip(copy), 10, 0, INT64_MAX, &value, NULL))
 		return false;
 	*count = (int64_t)value;
 	return true;
@@ -114,13 +109,13 @@ struct quantity format_time(int64_t ns)
 
 struct quantity format_size(int64_t bytes)
 {
-	double value = (double)bytes;
+	double value = (double)bytes, size = fabs(value);
 
-	if (value < 0x1p10)
+	if (size < 0x1p10)
 		return quantity("%" PRId64 " B", bytes);
-	if (value < 0x1p20)
+	if (size < 1023.95 * 0x1p10)
 		return quantity("%.1f KiB", value / 0x1p10);
-	if (value < 0x1p30)
+	if (size < 1023.95 * 0x1p20)
 		return quantity("%.1f MiB", value / 0x1p20);
 	return quantity("%.2f GiB", value / 0x1p30);
 }
