@@ -7,11 +7,12 @@
 #error "stallsnoop supports x86-64 only"
 #endif
 
-#include <asm/sigcontext.h>
-#include <asm/ucontext.h>
 #include <linux/ptrace.h>
 #include <linux/sched/task_stack.h>
+#include <linux/signal.h>
 #include <linux/uaccess.h>
+#include <asm/sigcontext.h>
+#include <asm/ucontext.h>
 #include <stallsnoop/records.h>
 
 #define SS_RED_ZONE 128

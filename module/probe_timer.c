@@ -4,6 +4,7 @@
 #include <linux/cpu.h>
 #include <linux/cpuhotplug.h>
 
+#include "arch.h"
 #include "compat.h"
 #include "probes.h"
 
