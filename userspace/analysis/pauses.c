@@ -24,6 +24,12 @@
 /* A pause that begins this soon after a loss may have lost its first events. */
 #define LOSS_MARGIN_NS NS_PER_MS
 
+/* A thread that has run or slept this long since it took a stop signal has answered it. */
+#define ANSWER_NS NS_PER_MS
+
+/* Longer than Mono lets a thread run on, and shorter than the time between collections. */
+#define NUDGE_NS (2 * NS_PER_MS)
+
 struct pause_watch {
 	const struct pause_rules *rules;
 	const char *runtimes[MAX_RUNTIMES];
@@ -75,11 +81,17 @@ static bool has_known_runtime(const struct open_pause *pause)
 	return strcmp(pause->runtime, UNKNOWN_RUNTIME) != 0;
 }
 
-static bool is_believed(const struct pause_watch *watch, const struct open_pause *pause)
+/* Once one pair has made a pause, the runtime's other pairs are the application's to use. */
+static bool is_plausible(const struct pause_watch *watch, const struct open_pause *pause)
 {
 	return pause->by_probes || pause->released ||
-	       (has_known_runtime(pause) &&
-		(pause->pair == watch->proven || has_lost_records(watch, pause)));
+	       (has_known_runtime(pause) && (!watch->proven || pause->pair == watch->proven));
+}
+
+static bool is_believed(const struct pause_watch *watch, const struct open_pause *pause)
+{
+	return is_plausible(watch, pause) && (pause->by_probes || pause->released ||
+					      watch->proven || has_lost_records(watch, pause));
 }
 
 static bool is_stopping(const struct open_pause *pause)
@@ -172,11 +184,23 @@ static const struct signal_pair *pair_that_stops(const struct pause_watch *watch
 	for (unsigned int i = 0; i < watch->rules->pair_count; i++) {
 		const struct signal_pair *pair = &watch->rules->pairs[i];
 
-		if (pair->stop == signal &&
-		    (pair->resume || (by_probes && !g_strcmp0(pair->runtime, by_probes->runtime))))
+		if (pair->stop != signal)
+			continue;
+		if (by_probes ? !pair->runtime || !strcmp(pair->runtime, by_probes->runtime) :
+				pair->resume != 0)
 			return pair;
 	}
 	return NULL;
+}
+
+/* The rest of @pause may be what was lost. A round's first signals come in one burst. */
+static bool is_new_round_after_loss(const struct open_pause *pause, const struct member *member,
+				    const struct pause_event *event)
+{
+	if (event->merged)
+		return false;
+	return (member && member->signalled_ns) || pause->damaged ||
+	       (!pause->by_probes && event->time_ns - pause->last_event_ns > LOSS_MARGIN_NS);
 }
 
 /* Collectors signal again a thread that is slow to answer, but not one that answered long ago. */
@@ -184,9 +208,16 @@ static bool is_new_round(const struct pause_watch *watch, const struct open_paus
 			 const struct pause_event *event)
 {
 	const struct member *member = open_pause_find(pause, event->target.tid);
+	struct time_split since;
 
-	return member && member->stopped_ns &&
-	       (has_lost_records(watch, pause) || !has_known_runtime(pause));
+	if (has_lost_records(watch, pause))
+		return is_new_round_after_loss(pause, member, event);
+	if (!member || !member->stopped_ns)
+		return false;
+	if (!has_known_runtime(pause))
+		return true;
+	since = time_split_between(&member->at_stop, &event->target_totals);
+	return !pause->by_probes && since.running_ns + since.blocked_ns > ANSWER_NS;
 }
 
 static void on_stop_sent(struct pause_watch *watch, struct open_pause *pause,
@@ -217,12 +248,44 @@ static void on_stop_sent(struct pause_watch *watch, struct open_pause *pause,
 	pause->signalled++;
 }
 
+/* In Mono, 35 is a stop even from a thread whose last signal was 34. */
+static bool is_resume(const struct pause_watch *watch, const struct open_pause *pause, int signal)
+{
+	const struct signal_pair *rival = pair_that_stops(watch, signal, NULL);
+
+	if (!pause || !pause->pair || signal != pause->pair->resume)
+		return false;
+	return is_plausible(watch, pause) || !rival || !rival->runtime ||
+	       !strcmp(runtime_of(watch, rival), UNKNOWN_RUNTIME);
+}
+
+/* Mono resumes a thread that it stopped at a bad place and stops it again, while the rest wait. */
+static bool stop_again(const struct pause_watch *watch, struct open_pause *pause,
+		       const struct pause_event *event)
+{
+	struct member *member = open_pause_find(pause, event->target.tid);
+
+	if (!member || !member->stopped_ns || !member->resumed_ns ||
+	    event->signal != pause->pair->stop || pause->released >= pause->stopped ||
+	    event->time_ns - pause->last_event_ns > NUDGE_NS || has_lost_records(watch, pause))
+		return false;
+	member->stopped_ns = member->released_ns = member->resumed_ns = 0;
+	pause->stopped--;
+	pause->resumed--;
+	if (!--pause->released)
+		pause->first_release_ns = pause->last_released_tid = 0;
+	pause->last_event_ns = event->time_ns;
+	return true;
+}
+
 static void on_sent(struct pause_watch *watch, const struct pause_event *event)
 {
 	struct open_pause *pause = newest_of_thread(watch, event->task.tid);
 
-	if (pause && pause->pair && event->signal == pause->pair->resume)
+	if (is_resume(watch, pause, event->signal))
 		on_resume_sent(watch, pause, event);
+	else if (pause && stop_again(watch, pause, event))
+		return;
 	else if (!watch->proven || event->signal != watch->proven->resume)
 		on_stop_sent(watch, pause && is_stopping(pause) ? pause : NULL, event);
 }
@@ -260,9 +323,10 @@ static bool deliver(struct pause_watch *watch, struct open_pause *pause,
 	return true;
 }
 
+/* Newest first: an older pause that awaits the same delivery has lost its own. */
 static void on_delivered(struct pause_watch *watch, const struct pause_event *event)
 {
-	for (GList *link = watch->open.head; link; link = link->next) {
+	for (GList *link = watch->open.tail; link; link = link->prev) {
 		if (deliver(watch, OPEN(link), event))
 			return;
 	}
@@ -296,17 +360,28 @@ static void on_probe_end(struct pause_watch *watch, struct open_pause *pause,
 	finish(watch, pause, event->time_ns, true);
 }
 
+/* @pause is the last one, if no probe has ended it. */
+static void on_probe_begin(struct pause_watch *watch, struct open_pause *pause,
+			   const struct pause_event *event)
+{
+	if (pause && has_lost_records(watch, pause))
+		abandon(watch, pause);
+	else if (pause && pause->released) /* its end came before that probe was in place */
+		pause->probe_end_ns = pause->last_event_ns;
+	else if (pause && pause->stopped && pause->pair->resume &&
+		 pause->task.tid == event->task.tid)
+		return; /* D's calls nest, and the world is still stopped */
+	else if (pause)
+		drop(watch, pause);
+	begin(watch, event, event->runtime);
+}
+
 static void on_probe(struct pause_watch *watch, const struct pause_event *event)
 {
 	struct open_pause *pause = running_probe_pause(watch, event->runtime);
 
 	if (event->kind == PAUSE_BEGIN) {
-		/* The end of the last one was lost, or came before its probe was in place. */
-		if (pause && has_lost_records(watch, pause))
-			abandon(watch, pause);
-		else if (pause)
-			drop(watch, pause);
-		begin(watch, event, event->runtime);
+		on_probe_begin(watch, pause, event);
 		return;
 	}
 	if (!pause)
@@ -360,8 +435,9 @@ static bool is_inside_pause(const struct pause_watch *watch, const struct wait *
 	for (GList *link = watch->open.head; link; link = link->next) {
 		const struct open_pause *pause = OPEN(link);
 
-		if ((pause->by_probes || pause->released || has_known_runtime(pause)) &&
-		    lies_mostly_in(wait, pause->start_ns, INT64_MAX))
+		if (is_plausible(watch, pause) &&
+		    lies_mostly_in(wait, pause->start_ns,
+				   is_stopping(pause) ? INT64_MAX : pause->last_event_ns))
 			return true;
 	}
 	for (int i = 0; i < RECENT_PAUSES; i++) {
@@ -424,9 +500,12 @@ void pause_watch_expire(struct pause_watch *watch, int64_t now)
 void pause_watch_peek(const struct pause_watch *watch, int64_t now, const struct row_sink *sink)
 {
 	for (GList *link = watch->open.head; link; link = link->next) {
-		if (is_believed(watch, OPEN(link)) && !has_lost_records(watch, OPEN(link)))
-			open_pause_emit(OPEN(link), MAX(now, OPEN(link)->last_event_ns), false,
-					sink);
+		const struct open_pause *pause = OPEN(link);
+
+		if (is_believed(watch, pause) && !has_lost_records(watch, pause))
+			open_pause_emit(pause,
+					MAX(is_stopping(pause) ? now : 0, pause->last_event_ns),
+					false, sink);
 	}
 }
 

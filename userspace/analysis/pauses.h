@@ -31,6 +31,7 @@ struct pause_event {
 	struct time_split totals, target_totals;
 	const struct stack *stack;
 	int signal;
+	bool merged; /* sent while the same signal was still pending, so a retry */
 	const char *runtime; /* of a probe; static */
 	const char *reason;
 };
