@@ -152,9 +152,12 @@ static bool is_tail_call(const struct probe *probe, struct ss_thread *thread, st
 
 	if (!ss_return_address(&call.return_address, regs))
 		return false;
+	if (last.probe != call.probe && last.sp == call.sp && last.size == call.size &&
+	    last.return_address == call.return_address)
+		return true;
+	/* Only the head of a chain, or in a loop the next head would pass for its tail. */
 	thread->last_call = call;
-	return last.probe != call.probe && last.sp == call.sp && last.size == call.size &&
-	       last.return_address == call.return_address;
+	return false;
 }
 
 /* Once stopping has begun, exits go unseen and the table may name a task that is gone. */
