@@ -89,9 +89,10 @@ static noinline void report_wait(struct ss_cpu *cpu, struct ss_thread *thread,
 		ss_sample_pair_weight(off->blocked_ns, settings->wait_period_ns << shift,
 				      off->runqueue_ns, settings->runqueue_period_ns << shift);
 	if (slept && thread->woken_ns) {
-		wait->waker = thread->waker;
 		wait->waker_stack_id = thread->waker_stack_id;
-		if (!wait->waker.tid)
+		if (thread->waker.tid)
+			wait->waker = thread->waker;
+		else
 			wait->header.flags |= STALLSNOOP_WAIT_INTERRUPT;
 	}
 	wait->cpu = thread->queued_cpu;
@@ -279,7 +280,21 @@ static void on_wakeup(void *data, struct task_struct *task)
 	struct ss_recording *recording = data;
 	struct ss_thread *thread = ss_threads_find(&recording->threads, task);
 
-	if (thread && thread->state == SS_ASLEEP)
+	if (!thread || thread->state != SS_ASLEEP)
+		return;
+	/* Woken while still leaving its CPU: readers would take it for blocked until it runs. */
+	if (unlikely(thread->woken_ns <= thread->since_ns) && thread->woken_ns)
+		WRITE_ONCE(thread->woken_ns, max(ss_now(), thread->since_ns + 1));
+	note_queued(per_cpu_ptr(recording->cpus, task_cpu(task)), thread, task);
+}
+
+/* Until now a new task had its parent's CPU, which need not be the one that it waits for. */
+static void on_first_wakeup(void *data, struct task_struct *task)
+{
+	struct ss_recording *recording = data;
+	struct ss_thread *thread = ss_threads_find(&recording->threads, task);
+
+	if (thread)
 		note_queued(per_cpu_ptr(recording->cpus, task_cpu(task)), thread, task);
 }
 
@@ -290,5 +305,6 @@ int ss_sched_attach(struct ss_recording *recording)
 
 	err = ss_hook(hooks, sched_switch, on_switch);
 	err = err ?: ss_hook(hooks, sched_waking, on_waking);
-	return err ?: ss_hook(hooks, sched_wakeup, on_wakeup);
+	err = err ?: ss_hook(hooks, sched_wakeup, on_wakeup);
+	return err ?: ss_hook(hooks, sched_wakeup_new, on_first_wakeup);
 }
