@@ -45,7 +45,9 @@ static bool demangle_rust_or_cxx(const char *mangled, struct output *output)
 	if (rust_demangle_callback(mangled, 0, append_or_leave, output))
 		return true;
 	output->length = 0;
-	return cplus_demangle_v3_callback(mangled, DMGL_ANSI, append_or_leave, output);
+	/* The library's own limit refuses any name of over 1024 bytes. Ours bounds the stack. */
+	return cplus_demangle_v3_callback(mangled, DMGL_ANSI | DMGL_NO_RECURSE_LIMIT,
+					  append_or_leave, output);
 }
 
 /* The length of the parenthesized group at @text, whose literals may hold parentheses too. */
@@ -69,11 +71,71 @@ static size_t group_length(const char *text)
 	return length;
 }
 
-/* "a.f!(int).f(int) const.g()" becomes "a.f!(int).f.g". */
-static bool demangle_d(const char *mangled, struct output *output)
+/* Turns LDC's "_DThn16_NAME" or GDC's "_DTi16_DNAME" into "_DNAME". False if it is neither. */
+static bool strip_d_thunk(char *mangled)
+{
+	char *target = mangled + strlen("_DT");
+
+	if (mangled[2] != 'T')
+		return false;
+	target += strspn(target, "hni");
+	target += strspn(target, "0123456789");
+	if (*target++ != '_')
+		return false;
+	target += *target == 'D';
+	memmove(mangled + 2, target, strlen(target) + 1);
+	return true;
+}
+
+/* "return scope" (NkM) becomes "scope return", which keeps back references in place. */
+static void swap_d_return_scope(char *mangled)
+{
+	for (char *at = mangled; (at = strstr(at, "NkM")); at += 3) {
+		at[0] = 'M';
+		at[1] = 'N';
+		at[2] = 'k';
+	}
+}
+
+/* A method whose type is a back reference, as in "MQBj", becomes a symbol with no type. */
+static void drop_d_method_type(char *mangled)
+{
+	char *type = NULL;
+
+	for (char *at = mangled; (at = strstr(at, "MQ")); at++)
+		type = at;
+	if (type && strlen(type) == strspn(type, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") + 1) {
+		type[0] = 'Z';
+		type[1] = '\0';
+	}
+}
+
+/* libiberty refuses two forms that druntime itself uses. Both lie in parts that are dropped. */
+static char *demangle_d_in_full(char *mangled)
 {
 	char *full = dlang_demangle(mangled, 0);
 
+	if (full)
+		return full;
+	swap_d_return_scope(mangled);
+	drop_d_method_type(mangled);
+	full = dlang_demangle(mangled, 0);
+	if (!full || !strstr(full, "MNk"))
+		return full;
+	free(full); /* those letters were part of an identifier */
+	return NULL;
+}
+
+/* "a.f!(int).f(int) const.g()" becomes "a.f!(int).f.g". */
+static bool demangle_d(const char *mangled, struct output *output)
+{
+	static const char thunk[] = "thunk to ";
+	char copy[MANGLED_MAX_LENGTH + 1], *full;
+
+	memcpy(copy, mangled, strlen(mangled) + 1);
+	if (strip_d_thunk(copy))
+		append(output, thunk, strlen(thunk));
+	full = demangle_d_in_full(copy);
 	if (!full)
 		return false;
 	for (const char *at = full; *at;) {
