@@ -16,6 +16,7 @@
 #include <stallsnoop/records.h>
 
 #define SS_RED_ZONE 128
+#define SS_MAX_INSTRUCTION 15
 
 /* Where a signal frame keeps the interrupted stack pointer, from its uc_stack. */
 #define SS_UC_STACK_TO_SP \

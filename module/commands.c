@@ -207,6 +207,15 @@ static int add_coroutines(struct ss_recording *recording, struct file *file, str
 	return err;
 }
 
+static int refresh_file(struct ss_recording *recording, struct file *file, struct genl_info *info)
+{
+	int err = ss_uprobes_refresh(recording, file);
+
+	if (err == -ESTALE)
+		return ss_refuse(info, err, "the file has changed since it was probed");
+	return err ? ss_refuse(info, err, "the kernel cannot plant the file's probes") : 0;
+}
+
 static int act_on_file(struct ss_recording *recording, struct file *file, struct genl_info *info)
 {
 	/* This also keeps a recording from holding itself, or another, for ever. */
@@ -218,7 +227,7 @@ static int act_on_file(struct ss_recording *recording, struct file *file, struct
 	case STALLSNOOP_CMD_ADD_COROUTINES:
 		return add_coroutines(recording, file, info);
 	case STALLSNOOP_CMD_REFRESH_FILE:
-		return ss_uprobes_refresh(recording, file);
+		return refresh_file(recording, file, info);
 	default:
 		ss_uprobes_remove(recording, file);
 		ss_coroutines_remove(recording, file);

@@ -3,6 +3,7 @@
 #ifndef STALLSNOOP_COMPAT_H
 #define STALLSNOOP_COMPAT_H
 
+#include <linux/fs.h>
 #include <linux/hrtimer.h>
 #include <linux/mm.h>
 #include <linux/sched.h>
@@ -58,6 +59,17 @@ static inline void ss_hrtimer_setup(struct hrtimer *timer,
 	hrtimer_init(timer, CLOCK_MONOTONIC, mode);
 	timer->function = function;
 #endif
+}
+
+static inline u64 ss_mtime_ns(const struct inode *inode)
+{
+#ifdef HAVE_INODE_GET_MTIME
+	struct timespec64 mtime = inode_get_mtime(inode);
+#else
+	struct timespec64 mtime = inode->i_mtime;
+#endif
+
+	return (u64)mtime.tv_sec * NSEC_PER_SEC + mtime.tv_nsec;
 }
 
 struct ss_uprobe {

@@ -29,6 +29,7 @@ int ss_coroutines_add(struct ss_recording *recording, struct file *file,
 	layout->file = get_file(file);
 	layout->inode = file_inode(file);
 	layout->offsets = *offsets;
+	/* At the head: of several layouts for one executable, the newest is used. */
 	list_add_rcu(&layout->link, &recording->layouts);
 	recording->layout_count++;
 	return 0;
@@ -40,7 +41,7 @@ void ss_coroutines_remove(struct ss_recording *recording, struct file *file)
 
 	lockdep_assert_held(&recording->lock);
 	list_for_each_entry_safe(layout, next, &recording->layouts, link) {
-		if (file && layout->inode != file_inode(file))
+		if (file && layout->file != file)
 			continue;
 		list_del_rcu(&layout->link);
 		recording->layout_count--;

@@ -1,21 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Probes in user space. Handlers run in the probed thread, preemptible. */
-#include <linux/file.h>
-#include <linux/fs.h>
-#include <linux/slab.h>
-
-#include "arch.h"
-#include "compat.h"
-#include "probes.h"
-
-struct probe {
-	struct ss_uprobe uprobe;
-	struct ss_recording *recording;
-	struct file *file; /* the kernel's uprobe does not hold its inode */
-	struct list_head link;
-	struct ss_probe_spec spec;
-	u32 text_bytes;
-};
+/* What a probe in user space does when hit. Handlers run in the probed thread, preemptible. */
+#include "uprobe.h"
 
 struct hit {
 	u64 arguments[STALLSNOOP_ARGUMENTS];
@@ -23,9 +8,9 @@ struct hit {
 	u16 flags;
 };
 
-static struct probe *probe_of(struct uprobe_consumer *consumer)
+static struct ss_probe *probe_of(struct uprobe_consumer *consumer)
 {
-	return container_of(consumer, struct probe, uprobe.consumer);
+	return container_of(consumer, struct ss_probe, uprobe.consumer);
 }
 
 static bool fetch_argument(const struct stallsnoop_argument *argument, const u64 *registers,
@@ -101,7 +86,7 @@ static u64 sample(struct ss_cpu *cpu, struct ss_thread *thread, u64 size, u64 pe
 }
 
 /* Interrupts are off. */
-static void write_hit(const struct probe *probe, struct ss_thread *thread, struct pt_regs *regs,
+static void write_hit(const struct ss_probe *probe, struct ss_thread *thread, struct pt_regs *regs,
 		      const struct hit *hit)
 {
 	struct ss_cpu *cpu = this_cpu_ptr(probe->recording->cpus);
@@ -133,7 +118,7 @@ static void write_hit(const struct probe *probe, struct ss_thread *thread, struc
 	ss_ring_commit(&cpu->ring, &record->header);
 }
 
-static void report(const struct probe *probe, struct ss_thread *thread, struct pt_regs *regs,
+static void report(const struct ss_probe *probe, struct ss_thread *thread, struct pt_regs *regs,
 		   const struct hit *hit)
 {
 	unsigned long flags;
@@ -144,7 +129,7 @@ static void report(const struct probe *probe, struct ss_thread *thread, struct p
 }
 
 /* One sampled function that jumps to another leaves no frame to tell by, so it is caught here. */
-static bool is_tail_call(const struct probe *probe, struct ss_thread *thread, struct pt_regs *regs,
+static bool is_tail_call(const struct ss_probe *probe, struct ss_thread *thread, struct pt_regs *regs,
 			 const struct hit *hit)
 {
 	struct ss_call call = { .probe = probe, .sp = hit->frame, .size = hit->size };
@@ -160,6 +145,22 @@ static bool is_tail_call(const struct probe *probe, struct ss_thread *thread, st
 	return false;
 }
 
+/* In doubt the breakpoint is planted, and on_entry() filters. */
+static bool is_traced_mm(struct ss_recording *recording, struct mm_struct *mm)
+{
+	struct ss_threads *threads = &recording->threads;
+	struct task_struct *owner;
+	bool wanted;
+
+	if (mm == current->mm && ss_threads_find_traced(threads, current))
+		return true;
+	rcu_read_lock();
+	owner = ss_mm_owner(mm);
+	wanted = owner ? !!ss_threads_find_traced(threads, owner) : mm != current->mm;
+	rcu_read_unlock();
+	return wanted;
+}
+
 /* Once stopping has begun, exits go unseen and the table may name a task that is gone. */
 static struct ss_thread *current_thread(struct ss_recording *recording)
 {
@@ -170,13 +171,13 @@ static struct ss_thread *current_thread(struct ss_recording *recording)
 
 static int on_entry(struct uprobe_consumer *consumer, struct pt_regs *regs SS_HANDLER_EXTRA)
 {
-	const struct probe *probe = probe_of(consumer);
+	const struct ss_probe *probe = probe_of(consumer);
 	struct ss_thread *thread = current_thread(probe->recording);
 	struct hit hit = { .frame = user_stack_pointer(regs) };
 
-	/* A fork inherits breakpoints. The kernel asks the filter again before it removes one. */
+	/* A fork inherits breakpoints. A vfork shares them, and 6.1 removes without asking. */
 	if (!thread)
-		return UPROBE_HANDLER_REMOVE;
+		return is_traced_mm(probe->recording, current->mm) ? 0 : UPROBE_HANDLER_REMOVE;
 	fetch_arguments(&probe->spec, regs, &hit);
 	if (probe->spec.period) {
 		u64 count = probe->spec.argument_count > 1 ? hit.arguments[1] : 1;
@@ -192,7 +193,7 @@ static int on_entry(struct uprobe_consumer *consumer, struct pt_regs *regs SS_HA
 static int on_return(struct uprobe_consumer *consumer, unsigned long function,
 		     struct pt_regs *regs SS_HANDLER_EXTRA)
 {
-	const struct probe *probe = probe_of(consumer);
+	const struct ss_probe *probe = probe_of(consumer);
 	struct ss_thread *thread = current_thread(probe->recording);
 	struct hit hit = { .frame = ss_entry_sp(regs), .flags = STALLSNOOP_HIT_RETURN };
 
@@ -201,70 +202,29 @@ static int on_return(struct uprobe_consumer *consumer, unsigned long function,
 	return 0;
 }
 
-/* Whether to plant the breakpoint in @mm. In doubt it is planted, and on_entry() filters. */
+/*
+ * In a file that was written over, the offset may lie inside an instruction and the kernel's copy
+ * of that instruction is stale: planting would crash the program. Older mappings keep theirs.
+ */
 static bool wants_mm(struct uprobe_consumer *consumer, SS_FILTER_CONTEXT struct mm_struct *mm)
 {
-	struct ss_threads *threads = &probe_of(consumer)->recording->threads;
-	struct task_struct *owner;
-	bool wanted;
+	const struct ss_probe *probe = probe_of(consumer);
 
-	if (mm == current->mm && ss_threads_find_traced(threads, current))
-		return true;
-	rcu_read_lock();
-	owner = ss_mm_owner(mm);
-	wanted = owner ? !!ss_threads_find_traced(threads, owner) : mm != current->mm;
-	rcu_read_unlock();
-	return wanted;
+	if (mm == current->mm && ss_probe_is_stale(probe))
+		return false;
+	return is_traced_mm(probe->recording, mm);
 }
 
-/* Overlayfs maps the underlying file's pages. */
-static struct inode *mapped_inode(struct file *file)
+void ss_probe_set_handlers(struct ss_probe *probe)
 {
-	return d_real_inode(file->f_path.dentry);
-}
-
-static bool is_in_file(const struct probe *probe, struct file *file)
-{
-	return !file || file_inode(probe->file) == file_inode(file);
-}
-
-int ss_uprobes_add(struct ss_recording *recording, struct file *file,
-		   const struct ss_probe_spec *spec)
-{
-	struct probe *probe;
-	int err;
-
-	lockdep_assert_held(&recording->lock);
-	if (recording->probe_count == STALLSNOOP_MAX_PROBES)
-		return -ENOSPC;
-	probe = kzalloc(sizeof(*probe), GFP_KERNEL);
-	if (!probe)
-		return -ENOMEM;
-	probe->recording = recording;
-	probe->spec = *spec;
-	for (unsigned int i = 0; i < spec->argument_count; i++) {
-		if (spec->arguments[i].flags & STALLSNOOP_ARGUMENT_TEXT)
+	for (unsigned int i = 0; i < probe->spec.argument_count; i++) {
+		if (probe->spec.arguments[i].flags & STALLSNOOP_ARGUMENT_TEXT)
 			probe->text_bytes += STALLSNOOP_TEXT_MAX + 1;
 	}
-	probe->uprobe.inode = mapped_inode(file);
-	probe->uprobe.offset = spec->offset;
-	probe->uprobe.semaphore = spec->semaphore;
 	probe->uprobe.consumer.handler = on_entry;
 	probe->uprobe.consumer.filter = wants_mm;
-	if (spec->flags & STALLSNOOP_PROBE_RETURN)
+	if (probe->spec.flags & STALLSNOOP_PROBE_RETURN)
 		probe->uprobe.consumer.ret_handler = on_return;
-
-	err = ss_uprobe_register(&probe->uprobe);
-	if (err) {
-		/* A registration that failed halfway was visible to running threads. */
-		ss_uprobe_sync();
-		kfree(probe);
-		return err;
-	}
-	probe->file = get_file(file);
-	list_add(&probe->link, &recording->probes);
-	WRITE_ONCE(recording->probe_count, recording->probe_count + 1);
-	return 0;
 }
 
 static int ignore_hit(struct uprobe_consumer *consumer, struct pt_regs *regs SS_HANDLER_EXTRA)
@@ -272,58 +232,8 @@ static int ignore_hit(struct uprobe_consumer *consumer, struct pt_regs *regs SS_
 	return 0;
 }
 
-/*
- * uprobe_apply() is not exported. Registering a silent twin plants the breakpoints just as well,
- * and they stay when it goes, because the original's filter still wants them.
- */
-static int replant(const struct probe *probe)
+void ss_probe_set_silent(struct ss_probe *probe)
 {
-	struct probe twin = { .recording = probe->recording };
-	int err;
-
-	twin.uprobe.inode = probe->uprobe.inode;
-	twin.uprobe.offset = probe->uprobe.offset;
-	twin.uprobe.semaphore = probe->uprobe.semaphore;
-	twin.uprobe.consumer.handler = ignore_hit;
-	twin.uprobe.consumer.filter = wants_mm;
-	err = ss_uprobe_register(&twin.uprobe);
-	if (!err)
-		ss_uprobe_unregister(&twin.uprobe);
-	ss_uprobe_sync();
-	return err;
-}
-
-int ss_uprobes_refresh(struct ss_recording *recording, struct file *file)
-{
-	struct probe *probe;
-	int err = 0;
-
-	lockdep_assert_held(&recording->lock);
-	list_for_each_entry(probe, &recording->probes, link) {
-		if (!err && is_in_file(probe, file))
-			err = replant(probe);
-	}
-	return err;
-}
-
-void ss_uprobes_remove(struct ss_recording *recording, struct file *file)
-{
-	struct probe *probe, *next;
-	LIST_HEAD(removed);
-
-	lockdep_assert_held(&recording->lock);
-	list_for_each_entry_safe(probe, next, &recording->probes, link) {
-		if (!is_in_file(probe, file))
-			continue;
-		ss_uprobe_unregister(&probe->uprobe);
-		list_move(&probe->link, &removed);
-		WRITE_ONCE(recording->probe_count, recording->probe_count - 1);
-	}
-	if (list_empty(&removed))
-		return;
-	ss_uprobe_sync();
-	list_for_each_entry_safe(probe, next, &removed, link) {
-		fput(probe->file);
-		kfree(probe);
-	}
+	probe->uprobe.consumer.handler = ignore_hit;
+	probe->uprobe.consumer.filter = wants_mm;
 }

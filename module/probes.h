@@ -28,7 +28,7 @@ int ss_uprobes_add(struct ss_recording *recording, struct file *file,
 		   const struct ss_probe_spec *spec);
 int ss_uprobes_refresh(struct ss_recording *recording, struct file *file);
 
-/* Those of @file, or all if it is NULL. Afterwards none of their handlers is running. */
+/* Undoes the adds made through @file, or all if it is NULL, and waits for removed handlers. */
 void ss_uprobes_remove(struct ss_recording *recording, struct file *file);
 
 #endif

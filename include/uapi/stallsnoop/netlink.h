@@ -22,12 +22,15 @@
  * ADD_PROBE, while running
  *   FILE_FD, OFFSET, COOKIE; optionally SEMAPHORE_OFFSET, PROBE_FLAGS, ARGUMENTS, PROBE_PERIOD.
  *   The offset must be the start of an instruction, which the kernel cannot check.
+ *   Adds that agree in every attribute and reach the same inode share one probe. Once a file's
+ *   mtime or size has changed, new mappings of it get a probe only after it is added again.
  * ADD_COROUTINES, while running
- *   FILE_FD of an executable, COROUTINES
- * REFRESH_FILE
+ *   FILE_FD of an executable, COROUTINES. The newest layout for an executable is used.
+ * REFRESH_FILE, while running
  *   FILE_FD. Plants its probes in processes that joined the target after they had mapped it.
- * REMOVE_FILE
- *   FILE_FD. Removes its probes and coroutine layout.
+ *   ESTALE if the file has changed since they were added.
+ * REMOVE_FILE, while running
+ *   FILE_FD. Undoes the adds made through that open file. A shared probe goes with its last add.
  * SET_HELPER
  *   PIDS with one process that, like the recording's opener, no recording traces
  * RESOLVE

@@ -94,6 +94,7 @@ enum stallsnoop_thread_event {
 	STALLSNOOP_THREAD_SNAPSHOT = 6, /* over netlink only */
 };
 
+/* On an exit: no thread of the process is still alive. Threads that end together may all say so. */
 #define STALLSNOOP_THREAD_PROCESS_ENDED (1 << 0)
 
 /* Threads that match when a recording starts get no record: take a snapshot to list them. */

@@ -1,0 +1,225 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Places and removes a recording's uprobes. One inode can be reached as several files, such as
+ * through two overlay mounts, so each open file has a claim on a probe that they all share.
+ */
+#include <linux/file.h>
+#include <linux/fs.h>
+#include <linux/slab.h>
+
+#include "uprobe.h"
+
+struct claim {
+	struct list_head link;
+	struct file *file;
+};
+
+static struct claim *find_claim(const struct ss_probe *probe, const struct file *file)
+{
+	struct claim *claim;
+
+	list_for_each_entry(claim, &probe->claims, link) {
+		if (claim->file == file)
+			return claim;
+	}
+	return NULL;
+}
+
+static int add_claim(struct ss_probe *probe, struct file *file)
+{
+	struct claim *claim;
+
+	if (find_claim(probe, file))
+		return 0;
+	if (probe->claim_count == STALLSNOOP_MAX_PROBES)
+		return -ENOSPC;
+	claim = kmalloc(sizeof(*claim), GFP_KERNEL);
+	if (!claim)
+		return -ENOMEM;
+	claim->file = get_file(file);
+	list_add(&claim->link, &probe->claims);
+	probe->claim_count++;
+	return 0;
+}
+
+static void drop_claim(struct ss_probe *probe, struct claim *claim)
+{
+	probe->claim_count--;
+	list_del(&claim->link);
+	fput(claim->file);
+	kfree(claim);
+}
+
+static void free_probe(struct ss_probe *probe)
+{
+	struct claim *claim, *next;
+
+	list_for_each_entry_safe(claim, next, &probe->claims, link)
+		drop_claim(probe, claim);
+	kfree(probe);
+}
+
+static void retire(struct ss_probe *probe, struct list_head *retired)
+{
+	ss_uprobe_unregister(&probe->uprobe);
+	list_move(&probe->link, retired);
+	WRITE_ONCE(probe->recording->probe_count, probe->recording->probe_count - 1);
+}
+
+/* One wait for running handlers serves the whole list. */
+static void free_retired(struct list_head *retired)
+{
+	struct ss_probe *probe, *next;
+
+	if (list_empty(retired))
+		return;
+	ss_uprobe_sync();
+	list_for_each_entry_safe(probe, next, retired, link)
+		free_probe(probe);
+}
+
+/*
+ * uprobe_apply() is not exported. Registering a silent twin plants the breakpoints just as well,
+ * and they stay when it goes, because the original's filter still wants them.
+ */
+static int replant(const struct ss_probe *probe)
+{
+	struct ss_probe twin = { .recording = probe->recording, .file_stamp = probe->file_stamp };
+	int err;
+
+	twin.uprobe.inode = probe->uprobe.inode;
+	twin.uprobe.offset = probe->uprobe.offset;
+	twin.uprobe.semaphore = probe->uprobe.semaphore;
+	ss_probe_set_silent(&twin);
+	err = ss_uprobe_register(&twin.uprobe);
+	if (!err)
+		ss_uprobe_unregister(&twin.uprobe);
+	ss_uprobe_sync();
+	return err;
+}
+
+static int describe(struct ss_probe *probe, struct file *file, const struct ss_probe_spec *spec)
+{
+	loff_t position = spec->offset;
+	ssize_t read;
+
+	probe->spec = *spec;
+	/* Overlayfs maps the underlying file's pages. */
+	probe->uprobe.inode = d_real_inode(file->f_path.dentry);
+	probe->uprobe.offset = spec->offset;
+	probe->uprobe.semaphore = spec->semaphore;
+	probe->file_stamp = ss_file_stamp(probe->uprobe.inode);
+	read = kernel_read(file, probe->code, sizeof(probe->code), &position);
+	return read < 0 ? read : 0;
+}
+
+static bool is_same_place(const struct ss_probe *a, const struct ss_probe *b)
+{
+	return a->uprobe.inode == b->uprobe.inode && a->uprobe.offset == b->uprobe.offset;
+}
+
+/* The kernel keeps its copy of an instruction, and its semaphore, while any probe is there. */
+static void evict_overwritten(const struct ss_probe *wanted)
+{
+	struct ss_probe *probe, *next;
+	LIST_HEAD(retired);
+
+	list_for_each_entry_safe(probe, next, &wanted->recording->probes, link) {
+		if (!is_same_place(probe, wanted))
+			continue;
+		if (memcmp(probe->code, wanted->code, sizeof(probe->code)) ||
+		    (ss_probe_is_stale(probe) && probe->spec.semaphore != wanted->spec.semaphore))
+			retire(probe, &retired);
+	}
+	free_retired(&retired);
+}
+
+static struct ss_probe *find_identical(const struct ss_probe *wanted)
+{
+	struct ss_probe *probe;
+
+	list_for_each_entry(probe, &wanted->recording->probes, link) {
+		if (is_same_place(probe, wanted) &&
+		    !memcmp(&probe->spec, &wanted->spec, sizeof(probe->spec)))
+			return probe;
+	}
+	return NULL;
+}
+
+/* Like a first add, this reaches every traced process that has mapped the file by now. */
+static int share(struct ss_probe *probe, struct file *file, u64 file_stamp)
+{
+	WRITE_ONCE(probe->file_stamp, file_stamp);
+	return replant(probe) ?: add_claim(probe, file);
+}
+
+static int place(struct ss_probe *probe, struct file *file)
+{
+	struct ss_recording *recording = probe->recording;
+	int err;
+
+	if (recording->probe_count == STALLSNOOP_MAX_PROBES)
+		return -ENOSPC;
+	ss_probe_set_handlers(probe);
+	err = add_claim(probe, file) ?: ss_uprobe_register(&probe->uprobe);
+	if (err) {
+		/* A registration that failed halfway was visible to running threads. */
+		ss_uprobe_sync();
+		return err;
+	}
+	list_add(&probe->link, &recording->probes);
+	WRITE_ONCE(recording->probe_count, recording->probe_count + 1);
+	return 0;
+}
+
+int ss_uprobes_add(struct ss_recording *recording, struct file *file,
+		   const struct ss_probe_spec *spec)
+{
+	struct ss_probe *probe = kzalloc(sizeof(*probe), GFP_KERNEL), *identical = NULL;
+	int err;
+
+	lockdep_assert_held(&recording->lock);
+	if (!probe)
+		return -ENOMEM;
+	probe->recording = recording;
+	INIT_LIST_HEAD(&probe->claims);
+	err = describe(probe, file, spec);
+	if (!err) {
+		evict_overwritten(probe);
+		identical = find_identical(probe);
+		err = identical ? share(identical, file, probe->file_stamp) : place(probe, file);
+	}
+	if (err || identical)
+		free_probe(probe);
+	return err;
+}
+
+int ss_uprobes_refresh(struct ss_recording *recording, struct file *file)
+{
+	struct ss_probe *probe;
+	int err = 0;
+
+	lockdep_assert_held(&recording->lock);
+	list_for_each_entry(probe, &recording->probes, link) {
+		if (!err && find_claim(probe, file))
+			err = ss_probe_is_stale(probe) ? -ESTALE : replant(probe);
+	}
+	return err;
+}
+
+void ss_uprobes_remove(struct ss_recording *recording, struct file *file)
+{
+	struct ss_probe *probe, *next;
+	LIST_HEAD(retired);
+
+	lockdep_assert_held(&recording->lock);
+	list_for_each_entry_safe(probe, next, &recording->probes, link) {
+		struct claim *claim = find_claim(probe, file);
+
+		if (claim && probe->claim_count > 1)
+			drop_claim(probe, claim);
+		else if (claim || !file)
+			retire(probe, &retired);
+	}
+	free_retired(&retired);
+}
