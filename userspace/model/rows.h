@@ -206,6 +206,12 @@ static inline int64_t wait_duration(const struct wait *wait)
 	return wait->blocked_ns + wait->runqueue_ns;
 }
 
+/* Some thread is always the last to stop. It is to blame only if stopping took much of the time. */
+static inline bool pause_was_held_up(const struct pause *pause)
+{
+	return pause->straggler.tid && pause->straggler_delay_ns >= pause->duration_ns / 3;
+}
+
 static inline int64_t overlap(int64_t start, int64_t end, int64_t other_start, int64_t other_end)
 {
 	int64_t from = start > other_start ? start : other_start;

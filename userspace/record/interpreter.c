@@ -179,8 +179,9 @@ static void on_signal(struct interpreter *interpreter, const struct stallsnoop_s
 {
 	const struct named_stack *named = stacks_find(interpreter->stacks, record->stack_id);
 	struct pause_event event = {
-		.kind = record->header.flags & STALLSNOOP_SIGNAL_DELIVERED ? PAUSE_SIGNAL_DELIVERED :
-									     PAUSE_SIGNAL_SENT,
+		.kind = record->header.flags & STALLSNOOP_SIGNAL_DELIVERED ?
+				PAUSE_SIGNAL_DELIVERED :
+				PAUSE_SIGNAL_SENT,
 		.time_ns = time_of(&record->header),
 		.task = task_from(&record->task, named->goid),
 		.target = task_from(&record->target, 0),
@@ -188,6 +189,7 @@ static void on_signal(struct interpreter *interpreter, const struct stallsnoop_s
 		.target_totals = totals_from(&record->target_totals),
 		.stack = named->user,
 		.signal = (int)record->signal,
+		.merged = record->header.flags & STALLSNOOP_SIGNAL_MERGED,
 	};
 
 	pause_watch_feed(pauses_of(interpreter, &record->task, event.time_ns), &event);

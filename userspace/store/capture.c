@@ -222,6 +222,15 @@ void capture_each(struct capture *capture, enum table table, const struct row_qu
 		log_progress(NULL);
 }
 
+bool capture_has(struct capture *capture, enum table table, const struct row_query *query)
+{
+	sqlite3_stmt *select = prepare_select(capture, schema_of(table), query);
+	bool has_row = step(capture, select);
+
+	sqlite3_finalize(select);
+	return has_row;
+}
+
 int64_t capture_count(struct capture *capture, enum table table)
 {
 	g_autofree char *sql = g_strconcat("SELECT count(*) FROM ", schema_of(table)->name, NULL);

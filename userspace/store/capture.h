@@ -38,6 +38,7 @@ void capture_close(struct capture *capture);
 void capture_each(struct capture *capture, enum table table, const struct row_query *query,
 		  row_visitor *visit, void *context);
 
+bool capture_has(struct capture *capture, enum table table, const struct row_query *query);
 int64_t capture_count(struct capture *capture, enum table table);
 const struct stats *capture_stats(const struct capture *capture);
 

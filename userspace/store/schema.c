@@ -158,7 +158,8 @@ static const char shared_tables[] =
 
 static const char indexes[] =
 	"CREATE INDEX waits_by_thread ON waits (tid, start_ns);"
-	"CREATE INDEX samples_by_thread ON samples (tid, time_ns);";
+	"CREATE INDEX samples_by_thread ON samples (tid, time_ns);"
+	"CREATE INDEX neighbours_by_thread ON neighbours (tid, time_ns);";
 /* clang-format on */
 
 const struct table_schema *schema_of(enum table table)

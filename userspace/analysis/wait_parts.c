@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "analysis/wait_parts.h"
+
+#include "analysis/causes.h"
+
+unsigned int wait_parts(const struct wait *wait, struct wait_part parts[2])
+{
+	struct wait_part *part = parts;
+	int64_t blocked_weight_ns = 0;
+
+	if (wait->blocked_ns) {
+		blocked_weight_ns = (int64_t)((double)wait->weight_ns * (double)wait->blocked_ns /
+					      (double)wait_duration(wait));
+		*part++ = (struct wait_part){
+			.cause = cause_is_queued(wait->cause) ?
+					 cause_of_block(wait->kernel_stack) ?: CAUSE_OTHER :
+					 wait->cause,
+			.start_ns = wait->start_ns,
+			.duration_ns = wait->blocked_ns,
+			.weight_ns = wait->runqueue_ns ? blocked_weight_ns : wait->weight_ns,
+		};
+	}
+	if (wait->runqueue_ns) {
+		*part++ = (struct wait_part){
+			.cause = wait->throttled_ns > wait->runqueue_ns / 2 ? CAUSE_THROTTLED :
+									      CAUSE_RUNQUEUE,
+			.start_ns = wait->start_ns + wait->blocked_ns,
+			.duration_ns = wait->runqueue_ns,
+			.weight_ns = wait->weight_ns - blocked_weight_ns,
+		};
+	}
+	return part - parts;
+}

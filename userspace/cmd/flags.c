@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cmd/flags.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <popt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/units.h"
+
+#define MAX_FLAGS 48
+#define HELP_COLUMN 28
+
+static const struct flag help_flag = { "help", 'h', .help = "show this help" };
+static const char *current_invocation = "stallctl";
+
+void usage_error(const char *format, ...)
+{
+	g_autofree char *message = NULL;
+	va_list args;
+
+	va_start(args, format);
+	message = g_strdup_vprintf(format, args);
+	va_end(args);
+	log_message("%s (see \"%s --help\")", message, current_invocation);
+	exit(EXIT_USAGE);
+}
+
+int fail(const struct error *error)
+{
+	log_message("%s", error->message);
+	return EXIT_FAILURE;
+}
+
+static void print_flag(const struct flag *flag)
+{
+	int width = flag->letter ? printf("  -%c, ", flag->letter) : printf("      ");
+
+	width += printf("--%s", flag->name);
+	if (flag->argument)
+		width += printf(flag->implied ? "[=%s]" : " %s", flag->argument);
+	printf("%*s  %s\n", MAX(HELP_COLUMN - width, 0), "", flag->help);
+}
+
+static void print_help(const struct subcommand *subcommand)
+{
+	printf("Usage: %s %s\n%s\n", current_invocation, subcommand->synopsis, subcommand->summary);
+	for (int i = 0; i < MAX_FLAG_GROUPS && subcommand->groups[i]; i++) {
+		printf("\n%s:\n", subcommand->groups[i]->title);
+		for (const struct flag *flag = subcommand->groups[i]->flags; flag->name; flag++)
+			print_flag(flag);
+	}
+	printf("\nExamples:\n%s", subcommand->examples);
+}
+
+static struct quantity format_count(int64_t count)
+{
+	struct quantity result;
+
+	snprintf(result.text, sizeof(result.text), "%" PRId64, count);
+	return result;
+}
+
+static void set_number(const struct flag *flag, const char *text)
+{
+	static const struct {
+		bool (*parse)(const char *text, int64_t *value);
+		struct quantity (*format)(int64_t value);
+		const char *expected;
+	} kinds[] = {
+		[FLAG_TIME] = { parse_time, format_time,
+				"a time, such as 250us, 10ms, 1.5s, 5m or 2h" },
+		[FLAG_SIZE] = { parse_size, format_size, "a size, such as 512K, 128M or 1G" },
+		[FLAG_COUNT] = { parse_count, format_count, "a whole number" },
+	};
+	int64_t *value = flag->value;
+
+	if (!kinds[flag->kind].parse(text, value))
+		usage_error("--%s: \"%s\" is not %s", flag->name, text, kinds[flag->kind].expected);
+	if (*value < flag->least)
+		usage_error("--%s: %s is too small; the least is %s", flag->name, text,
+			    kinds[flag->kind].format(flag->least).text);
+	if (flag->most && *value > flag->most)
+		usage_error("--%s: %s is too large; the most is %s", flag->name, text,
+			    kinds[flag->kind].format(flag->most).text);
+}
+
+/* @text lives as long as the program. */
+static void set_flag(const struct flag *flag, const char *text)
+{
+	struct error error;
+
+	if (flag->kind == FLAG_SWITCH)
+		*(bool *)flag->value = true;
+	else if (!text || !*text)
+		usage_error("--%s needs its %s, which is empty", flag->name, flag->argument);
+	else if (flag->kind == FLAG_TEXT)
+		*(const char **)flag->value = text;
+	else if (flag->kind != FLAG_CUSTOM)
+		set_number(flag, text);
+	else if (flag->parse(text, &error))
+		usage_error("--%s: %s", flag->name, error.message);
+}
+
+static void list_flags(const struct subcommand *subcommand, const struct flag **flags,
+		       struct poptOption *options)
+{
+	int count = 0;
+
+	flags[count++] = &help_flag;
+	for (int i = 0; i < MAX_FLAG_GROUPS && subcommand->groups[i]; i++) {
+		for (const struct flag *flag = subcommand->groups[i]->flags; flag->name; flag++) {
+			g_assert(count < MAX_FLAGS);
+			flags[count++] = flag;
+		}
+	}
+	for (int i = 0; i < count; i++)
+		options[i] = (struct poptOption){
+			flags[i]->name,
+			flags[i]->letter,
+			(flags[i]->kind == FLAG_SWITCH ? POPT_ARG_NONE : POPT_ARG_STRING) |
+				(flags[i]->implied ? POPT_ARGFLAG_OPTIONAL : 0),
+			.val = i + 1,
+		};
+}
+
+/* A full disk or a closed pipe must not pass for success. */
+static int flush_output(int status)
+{
+	if (!fflush(stdout) && !ferror(stdout))
+		return status;
+	if (status || errno == EPIPE)
+		return status;
+	log_message("cannot write the output: %s", strerror(errno));
+	return EXIT_FAILURE;
+}
+
+int subcommand_run(const struct subcommand *subcommand, const char *invocation, int argc,
+		   char **argv)
+{
+	g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(free);
+	struct poptOption options[MAX_FLAGS + 1] = {};
+	bool takes_command = subcommand->max_operands == TAKES_COMMAND;
+	const struct flag *flags[MAX_FLAGS];
+	char *none[] = { NULL }, **operands;
+	poptContext context;
+	int result;
+
+	current_invocation = invocation;
+	list_flags(subcommand, flags, options);
+	context = poptGetContext(NULL, argc, (const char **)argv, options,
+				 POPT_CONTEXT_NO_EXEC |
+					 (takes_command ? POPT_CONTEXT_POSIXMEHARDER : 0));
+	while ((result = poptGetNextOpt(context)) > 0) {
+		char *text = poptGetOptArg(context);
+
+		if (flags[result - 1] == &help_flag) {
+			print_help(subcommand);
+			exit(flush_output(0));
+		}
+		g_ptr_array_add(texts, text);
+		set_flag(flags[result - 1], text ?: flags[result - 1]->implied);
+	}
+	if (result != -1)
+		usage_error("%s: %s", poptBadOption(context, 0), poptStrerror(result));
+	operands = (char **)poptGetArgs(context) ?: none;
+	if (!takes_command && g_strv_length(operands) > (unsigned int)subcommand->max_operands)
+		usage_error("\"%s\" is one argument too many", operands[subcommand->max_operands]);
+
+	result = flush_output(subcommand->run(operands));
+	poptFreeContext(context);
+	return result;
+}

@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cmd/live.h"
+
+#include "cmd/tracing.h"
+#include "record/session.h"
+#include "store/store.h"
+
+#define TICK_NS (100 * NS_PER_MS)
+#define LOOK_AROUND_NS (5 * NS_PER_S)
+
+/* Recent rows go into two stores in turn, which overlap so that one always has a history. */
+#define HISTORY_BYTES (4 << 20)
+
+struct live {
+	const struct live_view *view;
+	struct explainer explainer;
+	struct store *store, *next;
+	int64_t lost, looked_ns;
+};
+
+static void put(void *context, enum table table, const void *row)
+{
+	struct live *live = context;
+
+	store_put(live->store, table, row);
+	if (live->next)
+		store_put(live->next, table, row);
+	live->view->show(&live->explainer, table, row);
+}
+
+static void put_open(void *context, enum table table, const void *row)
+{
+	struct live *live = context;
+
+	if (table == TABLE_WAITS)
+		live->view->show_open(&live->explainer, row);
+}
+
+static int begin(void *context, struct recorder *recorder, struct error *error)
+{
+	const struct stats *stats = recorder_stats(recorder);
+	struct live *live = context;
+
+	live->store = store_create(NULL, error);
+	if (!live->store)
+		return -1;
+	live->explainer = (struct explainer){ store_view(live->store), printer_for(stdout),
+					      stats->start_epoch_ns - stats->start_ns,
+					      live->view->whole_stacks };
+	live->view->begin(&live->explainer, stats);
+	fflush(stdout);
+	return 0;
+}
+
+static int forget_old_rows(struct live *live, struct recorder *recorder, struct error *error)
+{
+	if (store_size(live->next ?: live->store) < HISTORY_BYTES)
+		return 0;
+	if (live->next) {
+		capture_close(live->explainer.capture);
+		store_close(live->store, error);
+		live->store = live->next;
+		live->explainer.capture = store_view(live->store);
+	}
+	live->next = store_create(NULL, error);
+	return live->next ? recorder_checkpoint(recorder, NULL, error) : -1;
+}
+
+static void warn_of_loss(struct live *live, const struct stats *stats)
+{
+	int64_t lost = counters_lost(&stats->counters);
+
+	if (lost > live->lost)
+		log_warning("%" PRId64 " records were lost: load the module with a larger ring_kb",
+			    lost - live->lost);
+	live->lost = lost;
+}
+
+static int tick(void *context, struct recorder *recorder, struct error *error)
+{
+	const struct stats *stats = recorder_stats(recorder);
+	struct live *live = context;
+
+	warn_of_loss(live, stats);
+	if (live->view->show_open && stats->duration_ns - live->looked_ns >= LOOK_AROUND_NS) {
+		live->looked_ns = stats->duration_ns;
+		if (recorder_checkpoint(recorder, &(struct row_sink){ put_open, live }, error))
+			return -1;
+		live->view->show_open(&live->explainer, NULL);
+	}
+	if (fflush(stdout) || ferror(stdout))
+		return SESSION_STOP;
+	return store_commit(live->store, error) ?: forget_old_rows(live, recorder, error);
+}
+
+static int end(void *context, struct error *error)
+{
+	struct live *live = context;
+
+	if (live->view->show_open)
+		live->view->show_open(&live->explainer, NULL);
+	capture_close(live->explainer.capture);
+	if (live->next)
+		store_close(live->next, error);
+	return store_close(live->store, error);
+}
+
+int live_run(const struct live_view *view)
+{
+	struct live live = { view };
+	struct consumer consumer = {
+		{ put, &live }, TICK_NS, .begin = begin, .tick = tick, .end = end
+	};
+
+	return session_run(&tracing, &consumer);
+}

@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "output/report.h"
+
+#include "cmd/reading.h"
+#include "cmd/subcommands.h"
+
+static struct report_options options = REPORT_DEFAULTS;
+static int64_t min_ns = UNKNOWN, top;
+
+static int run(char **operands)
+{
+	struct capture *capture = reading_open(operands[0], "reading");
+	struct printer out = printer_for(stdout);
+
+	options.min_was_given = min_ns != UNKNOWN;
+	if (options.min_was_given)
+		options.rules.min_ns = min_ns;
+	if (top || options.shows_all)
+		options.top = top ?: INT_MAX;
+	report_print(capture, &options, &out);
+	return reading_close(capture);
+}
+
+/* clang-format off */
+static const struct flag_group flags = { "Options", (const struct flag[]){
+	{ "min", 0, FLAG_TIME, &min_ns, "TIME", "what counts as a stall (10ms)" },
+	{ "top", 0, FLAG_COUNT, &top, "N", "how many stalls, and rows of each table (5)", 1, INT_MAX },
+	{ "all", 0, FLAG_SWITCH, &options.shows_all, NULL, "hide nothing as short or probably idle" },
+	{ "stacks", 0, FLAG_SWITCH, &options.whole_stacks, NULL, "show whole stacks" },
+	{ "pid", 'p', FLAG_COUNT, &options.filter.pid, "PID", "this process only", .least = 1 },
+	{ "goroutine", 0, FLAG_COUNT, &options.filter.goid, "ID", "this goroutine only", .least = 1 },
+	{ "by-goroutine", 0, FLAG_SWITCH, &options.rules.by_goroutine, NULL,
+	  "keep goroutines apart when grouping" },
+	{},
+} };
+
+const struct subcommand cmd_report = {
+	"report", "[OPTION...] [FILE]",
+	"Say what stalled, and why",
+	"  stallctl report                        reads " DEFAULT_CAPTURE "\n"
+	"  stallctl report --min 1ms --stacks night.db\n",
+	{ &flags }, 1, run,
+};
+/* clang-format on */

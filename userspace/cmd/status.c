@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cmd/subcommands.h"
+#include "kernel/host.h"
+#include "output/json.h"
+#include "output/terminal.h"
+#include "util/units.h"
+
+static bool as_json;
+
+static const char *target_name(const struct recording_info *recording)
+{
+	static const char *const names[] = {
+		[STALLSNOOP_TARGET_ALL] = "all",	 [STALLSNOOP_TARGET_PIDS] = "pids",
+		[STALLSNOOP_TARGET_NAME] = "name",	 [STALLSNOOP_TARGET_CGROUP] = "cgroup",
+		[STALLSNOOP_TARGET_COMMAND] = "command",
+	};
+
+	return recording->running && recording->target < G_N_ELEMENTS(names) ?
+		       names[recording->target] :
+		       NULL;
+}
+
+static void put_module(json_object *status, const struct module_info *info)
+{
+	json_object *module = json_put_object(status, "module"), *recordings;
+
+	json_put_text(module, "version", info->version);
+	json_put_number(module, "abi", info->abi_version);
+	json_put_number(module, "ring_kb", info->ring_bytes / 1024);
+	json_put_number(module, "max_tasks", info->max_tasks);
+	json_put_number(module, "max_recordings", info->max_recordings);
+	json_put_number(module, "stack_bytes", info->stack_bytes);
+	recordings = json_put_array(status, "recordings");
+	for (unsigned int i = 0; i < info->recording_count; i++) {
+		const struct recording_info *recording = &info->recordings[i];
+		json_object *object = json_append_object(recordings);
+
+		json_put_number(object, "pid", recording->owner_pid);
+		json_put_flag(object, "running", recording->running);
+		json_put_text(object, "target", target_name(recording));
+		json_put_number(object, "threads", recording->threads);
+		json_put_number(object, "missed_threads", (int64_t)recording->missed_threads);
+		json_put_number(object, "probes", recording->probes);
+		json_put_number(object, "produced", (int64_t)recording->produced);
+		json_put_number(object, "lost", (int64_t)recording->lost);
+	}
+}
+
+static void print_module(const struct printer *out, const struct module_info *info)
+{
+	struct grid grid;
+
+	print_line(out, STYLE_PLAIN,
+		   "module %s, ABI %u: ring_kb=%u max_tasks=%u max_recordings=%u stack_bytes=%u",
+		   info->version, info->abi_version, info->ring_bytes / 1024, info->max_tasks,
+		   info->max_recordings, info->stack_bytes);
+	print_line(out, STYLE_PLAIN, "%u recording%s", info->recording_count,
+		   PLURAL(info->recording_count));
+	grid_init(&grid, "rlrrrrr", "RECORDER|TARGET|THREADS|UNTRACED|PROBES|RECORDS|LOST");
+	for (unsigned int i = 0; i < info->recording_count; i++) {
+		const struct recording_info *recording = &info->recordings[i];
+
+		grid_add(&grid, "%u", recording->owner_pid);
+		grid_add(&grid, "%s", target_name(recording) ?: "not running");
+		grid_add(&grid, "%u", recording->threads);
+		grid_add(&grid, "%" PRIu64, recording->missed_threads);
+		grid_add(&grid, "%u", recording->probes);
+		grid_add(&grid, "%" PRIu64, recording->produced);
+		grid_add(&grid, "%" PRIu64, recording->lost);
+	}
+	grid_finish(&grid, out);
+}
+
+static int run(char **none)
+{
+	struct printer out = printer_for(stdout);
+	bool is_loaded = control_module_loaded();
+	struct control *control = NULL;
+	struct module_info info;
+	struct error error;
+
+	/* Outside the host's network namespace, a loaded module looks absent. */
+	if (host_check_namespaces(&error))
+		return fail(&error);
+	if (is_loaded && !(control = host_connect(&info, &error)))
+		return fail(&error);
+	control_close(control);
+	if (as_json) {
+		json_object *status = json_object_new_object();
+
+		json_put_flag(status, "loaded", is_loaded);
+		if (is_loaded)
+			put_module(status, &info);
+		json_write(stdout, status, "\n");
+	} else if (is_loaded) {
+		print_module(&out, &info);
+	} else {
+		print_line(&out, STYLE_PLAIN,
+			   "the module is not loaded; the first recording will load it");
+	}
+	return 0;
+}
+
+/* clang-format off */
+static const struct flag_group flags = { "Options", (const struct flag[]){
+	{ "json", 0, FLAG_SWITCH, &as_json, NULL, "print one JSON object" },
+	{},
+} };
+
+const struct subcommand cmd_status = {
+	"status", "[--json]",
+	"Show the module's settings and the recordings in progress",
+	"  stallctl status --json | jq '.recordings[].lost'\n",
+	{ &flags }, 0, run,
+};
+/* clang-format on */

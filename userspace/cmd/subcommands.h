@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef STALLCTL_CMD_SUBCOMMANDS_H
+#define STALLCTL_CMD_SUBCOMMANDS_H
+
+#include "cmd/flags.h"
+
+#define DEFAULT_CAPTURE "stallsnoop.db"
+
+extern const struct subcommand cmd_gc, cmd_gcsnoop, cmd_watch, cmd_record, cmd_status;
+extern const struct subcommand cmd_report, cmd_export;
+
+#endif

@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cmd/tracing.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "kernel/cgroups.h"
+#include "util/clock.h"
+#include "util/text.h"
+#include "util/units.h"
+
+#define MAX_PID 4194304
+#define MAX_FREQUENCY (NS_PER_S / STALLSNOOP_MIN_SAMPLE_PERIOD_NS)
+#define LONGEST_PERIOD_NS (3600 * NS_PER_S)
+
+struct record_options tracing = {
+	.settings = { .wait_period_ns = 10 * NS_PER_MS,
+		      .runqueue_period_ns = NS_PER_MS,
+		      .max_rate = 100 },
+	.symbol_cache_bytes = 128 << 20,
+};
+
+static int64_t frequency = 49;
+static const char *cgroup_path;
+static bool traces_all;
+
+static bool parse_in_range(const char *text, int64_t most, int64_t *value)
+{
+	return parse_count(text, value) && *value >= 1 && *value <= most;
+}
+
+int tracing_parse_pids(const char *text, struct error *error)
+{
+	g_auto(GStrv) words = g_strsplit_set(text, ", \t\n", 0);
+	struct target *target = &tracing.target;
+	unsigned int before = target->pid_count;
+	int64_t pid;
+
+	for (char **word = words; *word; word++) {
+		if (!**word)
+			continue;
+		if (!parse_in_range(*word, MAX_PID, &pid))
+			return error_set(error, "\"%s\" is not a process ID; for a name, use -n",
+					 *word);
+		if (target->pid_count == STALLSNOOP_MAX_PIDS)
+			return error_set(error,
+					 "the most is %d processes; for more, use -n or --cgroup",
+					 STALLSNOOP_MAX_PIDS);
+		target->pids[target->pid_count++] = pid;
+	}
+	return target->pid_count > before ? 0 : error_set(error, "\"%s\" has no process ID", text);
+}
+
+/* The kernel keeps 15 bytes of a program's name, so a longer one is cut the same way. */
+int tracing_parse_name(const char *text, struct error *error)
+{
+	static char name[STALLSNOOP_COMM_SIZE];
+
+	if (tracing.target.name)
+		return error_set(error,
+				 "give one name only; for several programs, use -p or --cgroup");
+	if (*text == '/' || g_str_has_prefix(text, "./"))
+		return error_set(error, "\"%s\" is a path; give the name, as in \"%s\"", text,
+				 strrchr(text, '/') + 1);
+	g_strlcpy(name, text, sizeof(name));
+	tracing.target.name = name;
+	return 0;
+}
+
+static int parse_signals(const char *text, struct error *error)
+{
+	g_auto(GStrv) words = g_strsplit(text, ",", 0);
+	int64_t stop, resume;
+
+	if (g_strv_length(words) != 2 || !parse_in_range(words[0], NSIG - 1, &stop) ||
+	    !parse_in_range(words[1], NSIG - 1, &resume) || stop == resume)
+		return error_set(
+			error,
+			"\"%s\" is not two different signal numbers from 1 to %d, as in 40,41",
+			text, NSIG - 1);
+	tracing.gc_signals = (struct signal_pair){ (int)stop, (int)resume };
+	return 0;
+}
+
+static GPtrArray *path_list(GPtrArray **list)
+{
+	return *list = *list ?: g_ptr_array_new_with_free_func(g_free);
+}
+
+static int add_probe_file(const char *text, struct error *error)
+{
+	g_ptr_array_add(path_list(&tracing.probe_files), g_canonicalize_filename(text, NULL));
+	return 0;
+}
+
+/* clang-format off */
+const struct flag_group target_flags = { "Target (one at most; else COMMAND, or else the whole system)",
+	(const struct flag[]){
+	{ "pid", 'p', FLAG_CUSTOM, NULL, "PID[,PID]", "these processes, with all their threads",
+	  .parse = tracing_parse_pids },
+	{ "name", 'n', FLAG_CUSTOM, NULL, "NAME", "processes of this name, now or later",
+	  .parse = tracing_parse_name },
+	{ "cgroup", 0, FLAG_TEXT, &cgroup_path, "PATH", "this version 2 cgroup and those below it" },
+	{ "all", 'a', FLAG_SWITCH, &traces_all, NULL, "every process" },
+	{},
+} };
+
+const struct flag_group pause_flags = { "Pauses and symbols", (const struct flag[]){
+	{ "gc-signals", 0, FLAG_CUSTOM, NULL, "STOP,RESUME",
+	  "a further pair of signals that makes a pause", .parse = parse_signals },
+	{ "probe-file", 0, FLAG_CUSTOM, NULL, "PATH",
+	  "probe a runtime's file before any process maps it", .parse = add_probe_file },
+	{ "no-probes", 0, FLAG_SWITCH, &tracing.no_probes, NULL,
+	  "see pauses by signals alone, with no breakpoints" },
+	{ "symbol-cache", 0, FLAG_SIZE, &tracing.symbol_cache_bytes, "SIZE",
+	  "the most memory for symbols (128M)", .least = 64 << 10 },
+	{ "debuginfod", 0, FLAG_SWITCH, &tracing.use_debuginfod, NULL,
+	  "fetch debug files from $DEBUGINFOD_URLS" },
+	{},
+} };
+
+const struct flag_group sampling_flags = { "Sampling", (const struct flag[]){
+	{ "wait-period", 0, FLAG_TIME, &tracing.settings.wait_period_ns, "TIME",
+	  "keep all waits this long, and sample the rest (10ms)", NS_PER_US, LONGEST_PERIOD_NS },
+	{ "runqueue-period", 0, FLAG_TIME, &tracing.settings.runqueue_period_ns, "TIME",
+	  "the same for run-queue delays (1ms)", NS_PER_US, LONGEST_PERIOD_NS },
+	{ "frequency", 0, FLAG_COUNT, &frequency, "HZ",
+	  "CPU samples a second; 0 for none (49)", .most = MAX_FREQUENCY },
+	{ "max-rate", 0, FLAG_COUNT, &tracing.settings.max_rate, "N",
+	  "sampled stacks a second on each CPU; 0 for no limit (100)", .most = STALLSNOOP_MAX_RATE },
+	{},
+} };
+/* clang-format on */
+
+static char *describe_pids(const struct target *target)
+{
+	GString *text = g_string_new(target->pid_count == 1 ? "process" : "processes");
+
+	for (unsigned int i = 0; i < target->pid_count; i++)
+		g_string_append_printf(text, "%s %u", i ? "," : "", target->pids[i]);
+	return g_string_free(text, FALSE);
+}
+
+int tracing_prepare(char **command, struct error *error)
+{
+	struct target *target = &tracing.target;
+
+	if (!!target->pid_count + !!target->name + !!cgroup_path + traces_all > 1)
+		usage_error("give only one of -p, -n, --cgroup and -a");
+	path_list(&tracing.probe_files);
+	path_list(&tracing.command_files);
+	tracing.settings.sample_period_ns = frequency ? NS_PER_S / frequency : 0;
+	tracing.command = *command ? command : NULL;
+	if (target->pid_count) {
+		target->kind = STALLSNOOP_TARGET_PIDS;
+		tracing.target_text = describe_pids(target);
+	} else if (target->name) {
+		target->kind = STALLSNOOP_TARGET_NAME;
+		tracing.target_text = g_strdup_printf("processes named %s", target->name);
+	} else if (cgroup_path) {
+		target->kind = STALLSNOOP_TARGET_CGROUP;
+		tracing.target_text = g_strdup_printf("cgroup %s", cgroup_path);
+		target->cgroup_fd = cgroup_open(cgroup_path, error);
+		return target->cgroup_fd < 0 ? -1 : 0;
+	} else if (*command && !traces_all) {
+		/* Its arguments may be private. */
+		target->kind = STALLSNOOP_TARGET_COMMAND;
+		tracing.target_text = g_strdup_printf("the command %s", *command);
+	} else {
+		tracing.target_text = g_strdup("the whole system");
+	}
+	return 0;
+}
+
+void tracing_announce(const char *into)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+	g_autofree char *line = NULL;
+
+	g_string_printf(text, "Tracing %s%s%s", tracing.target_text, into ? " into " : "",
+			into ?: "");
+	if (tracing.duration_ns)
+		g_string_append_printf(text, " for %s", TIME_TEXT(tracing.duration_ns));
+	line = text_printable(text->str);
+	fprintf(stderr, "%s. Ctrl-C ends it.\n", line);
+}

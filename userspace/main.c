@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fcntl.h>
+#include <stallsnoop/netlink.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cmd/subcommands.h"
+#include "store/capture.h"
+
+static const struct subcommand *const subcommands[] = {
+	&cmd_record, &cmd_report, &cmd_watch, &cmd_gc, &cmd_export, &cmd_status,
+};
+
+static void print_help(FILE *out)
+{
+	fputs("Usage: stallctl SUBCOMMAND [OPTION...]\n"
+	      "Find out why a process stalled, with no change to the program\n\n",
+	      out);
+	for (size_t i = 0; i < G_N_ELEMENTS(subcommands); i++)
+		fprintf(out, "  %-10s %s\n", subcommands[i]->name, subcommands[i]->summary);
+	fputs("\n\"stallctl SUBCOMMAND --help\" lists its options, and --version the versions.\n"
+	      "Tracing needs root; reading a capture does not.\n"
+	      "\nExamples:\n"
+	      "  stallctl record -p 1234 -d 30s && stallctl report\n"
+	      "  stallctl watch -n nginx --min 50ms\n"
+	      "  stallctl gc -t\n",
+	      out);
+}
+
+static bool is_either(const char *word, const char *one, const char *other)
+{
+	return !strcmp(word, one) || !strcmp(word, other);
+}
+
+/* Otherwise the next file opened would get what is printed, and that might be a capture. */
+static void fill_standard_descriptors(void)
+{
+	int fd;
+
+	do {
+		fd = open("/dev/null", O_RDWR);
+	} while (fd >= 0 && fd <= STDERR_FILENO);
+	if (fd >= 0)
+		close(fd);
+}
+
+static int dispatch(int argc, char **argv)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(subcommands); i++) {
+		g_autofree char *invocation = g_strconcat("stallctl ", subcommands[i]->name, NULL);
+
+		if (!strcmp(argv[0], subcommands[i]->name))
+			return subcommand_run(subcommands[i], invocation, argc, argv);
+	}
+	usage_error("\"%s\" is not a subcommand", argv[0]);
+}
+
+int main(int argc, char **argv)
+{
+	fill_standard_descriptors();
+	if (argc > 1 && is_either(argv[1], "--version", "-V")) {
+		printf("stallctl %s, module ABI %d, capture format %d\n", STALLSNOOP_VERSION,
+		       STALLSNOOP_ABI_VERSION, CAPTURE_FORMAT);
+		return 0;
+	}
+	if (!strcmp(program_invocation_short_name, cmd_gcsnoop.name))
+		return subcommand_run(&cmd_gcsnoop, cmd_gcsnoop.name, argc, argv);
+	if (argc < 2) {
+		print_help(stderr);
+		return EXIT_USAGE;
+	}
+	if (!is_either(argv[1], "--help", "-h") && strcmp(argv[1], "help") != 0)
+		return dispatch(argc - 1, argv + 1);
+	if (argc > 2)
+		return dispatch(2, (char *[]){ argv[2], "--help", NULL });
+	print_help(stdout);
+	return 0;
+}

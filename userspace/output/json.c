@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "output/json.h"
+
+#include <glib.h>
+
+#include "util/text.h"
+
+void json_put(json_object *object, const char *key, json_object *value)
+{
+	json_object_object_add_ex(object, key, value,
+				  JSON_C_OBJECT_ADD_KEY_IS_NEW | JSON_C_OBJECT_ADD_CONSTANT_KEY);
+}
+
+void json_put_number(json_object *object, const char *key, int64_t value)
+{
+	if (value != UNKNOWN)
+		json_put(object, key, json_object_new_int64(value));
+}
+
+void json_put_id(json_object *object, const char *key, int64_t id)
+{
+	json_put_number(object, key, id ?: UNKNOWN);
+}
+
+void json_put_text(json_object *object, const char *key, const char *text)
+{
+	g_autofree char *valid = text ? text_valid(text) : NULL;
+
+	if (valid)
+		json_put(object, key, json_object_new_string(valid));
+}
+
+void json_put_flag(json_object *object, const char *key, bool value)
+{
+	json_put(object, key, json_object_new_boolean(value));
+}
+
+json_object *json_put_object(json_object *object, const char *key)
+{
+	json_object *value = json_object_new_object();
+
+	json_put(object, key, value);
+	return value;
+}
+
+json_object *json_put_array(json_object *object, const char *key)
+{
+	json_object *value = json_object_new_array();
+
+	json_put(object, key, value);
+	return value;
+}
+
+json_object *json_append_object(json_object *array)
+{
+	json_object *value = json_object_new_object();
+
+	json_object_array_add(array, value);
+	return value;
+}
+
+void json_put_cache(json_object *object, const struct cache_usage *cache)
+{
+	json_object *usage = json_put_object(object, "symbol_cache");
+
+#define PUT(member) json_put_number(usage, #member, cache->member)
+	PUT(bytes), PUT(peak_bytes), PUT(files), PUT(loads), PUT(evictions), PUT(mapped_bytes);
+	PUT(entry_bytes), PUT(name_bytes), PUT(unwind_bytes), PUT(line_bytes);
+	PUT(build_id_bytes), PUT(elfutils_bytes);
+#undef PUT
+}
+
+void json_write(FILE *out, json_object *object, const char *end)
+{
+	fputs(json_object_to_json_string_ext(object, JSON_C_TO_STRING_PLAIN |
+							     JSON_C_TO_STRING_NOSLASHESCAPE),
+	      out);
+	fputs(end, out);
+	json_object_put(object);
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Builds JSON objects. A field that is not known is left out. */
+#ifndef STALLCTL_OUTPUT_JSON_H
+#define STALLCTL_OUTPUT_JSON_H
+
+#include <json-c/json.h>
+#include <stdio.h>
+
+#include "model/rows.h"
+
+/* Keys must be string constants, and none may be put twice. */
+void json_put(json_object *object, const char *key, json_object *value);
+void json_put_number(json_object *object, const char *key, int64_t value); /* unless UNKNOWN */
+void json_put_id(json_object *object, const char *key, int64_t id); /* unless 0 */
+void json_put_text(json_object *object, const char *key, const char *text);
+void json_put_flag(json_object *object, const char *key, bool value);
+
+/* Both return the new, empty value. */
+json_object *json_put_object(json_object *object, const char *key);
+json_object *json_put_array(json_object *object, const char *key);
+json_object *json_append_object(json_object *array);
+
+void json_put_cache(json_object *object, const struct cache_usage *cache);
+
+/* Writes it on one line, followed by @end, and frees it. */
+void json_write(FILE *out, json_object *object, const char *end);
+
+#endif

@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "output/lookups.h"
+
+#include "analysis/places.h"
+#include "util/array.h"
+#include "util/clock.h"
+
+/* A shorter hold is seldom sampled, and not worth a query for each wait. */
+#define SAMPLED_HOLD_NS (2 * NS_PER_MS)
+#define MAX_ACTIVITIES 256
+
+struct gathering {
+	struct row_query query;
+	GArray *activities;
+	int64_t waiting_ns;
+};
+
+static struct activity *activity_of(struct gathering *gathering, enum cause cause,
+				    const struct stack *stack)
+{
+	struct activity fresh = { .cause = cause, .stack = stack };
+	const char *place = place_function(stack);
+
+	array_for_each(struct activity, known, gathering->activities) {
+		if (known->cause == cause &&
+		    (cause_is_queued(cause) || !g_strcmp0(place_function(known->stack), place)))
+			return known;
+	}
+	if (gathering->activities->len == MAX_ACTIVITIES)
+		return NULL;
+	g_array_append_val(gathering->activities, fresh);
+	return &g_array_index(gathering->activities, struct activity,
+			      gathering->activities->len - 1);
+}
+
+static void gather_wait(void *context, const void *row)
+{
+	struct gathering *gathering = context;
+	const struct wait *wait = row;
+	struct wait_part parts[2];
+	unsigned int count = wait_parts(wait, parts);
+
+	for (const struct wait_part *part = parts; part < parts + count; part++) {
+		int64_t inside_ns = overlap(part->start_ns, part->start_ns + part->duration_ns,
+					    gathering->query.from_ns, gathering->query.to_ns);
+		struct activity *activity =
+			inside_ns ? activity_of(gathering, part->cause, wait->stack) : NULL;
+
+		if (!activity)
+			continue;
+		gathering->waiting_ns += inside_ns;
+		activity->is_estimate |= wait->weight_ns != wait_duration(wait);
+		activity->ns += (int64_t)((double)part->weight_ns * (double)inside_ns /
+					  (double)part->duration_ns);
+		if (part->duration_ns > activity->part.duration_ns) {
+			activity->wait = *wait;
+			activity->part = *part;
+		}
+	}
+}
+
+static void gather_sample(void *context, const void *row)
+{
+	const struct sample *sample = row;
+	struct activity *activity =
+		activity_of(context, CAUSE_RUNNING, sample->stack ?: sample->kernel_stack);
+
+	if (activity) {
+		activity->ns += sample->weight_ns;
+		activity->is_estimate = true;
+	}
+}
+
+static int by_time_spent(const void *a, const void *b)
+{
+	return COMPARE(((const struct activity *)b)->ns, ((const struct activity *)a)->ns);
+}
+
+static struct gathering begin_gathering(int64_t tid, int64_t from_ns, int64_t to_ns)
+{
+	return (struct gathering){
+		.query = { .tid = tid, .from_ns = from_ns, .to_ns = to_ns },
+		.activities = g_array_new(FALSE, FALSE, sizeof(struct activity)),
+	};
+}
+
+GArray *lookup_activities(struct capture *capture, int64_t tid, int64_t from_ns, int64_t to_ns)
+{
+	struct gathering gathering = begin_gathering(tid, from_ns, to_ns);
+
+	capture_each(capture, TABLE_WAITS, &gathering.query, gather_wait, &gathering);
+	capture_each(capture, TABLE_SAMPLES, &gathering.query, gather_sample, &gathering);
+	/* A sample stands for a whole period, which may be more than there was room for. */
+	array_for_each(struct activity, activity, gathering.activities)
+		activity->ns =
+			MIN(activity->ns,
+			    to_ns - from_ns -
+				    (activity->cause == CAUSE_RUNNING ? gathering.waiting_ns : 0));
+	g_array_sort(gathering.activities, by_time_spent);
+	return gathering.activities;
+}
+
+const struct stack *lookup_holder_stack(struct capture *capture, const struct wait *wait)
+{
+	int64_t queued_ns = wait->start_ns + wait->blocked_ns;
+	struct gathering gathering;
+	g_autoptr(GArray) found = NULL;
+
+	if (!wait->holder.tid || wait->held_ns < SAMPLED_HOLD_NS)
+		return NULL;
+	gathering = begin_gathering(wait->holder.tid, queued_ns, queued_ns + wait->runqueue_ns);
+	found = gathering.activities;
+	capture_each(capture, TABLE_SAMPLES, &gathering.query, gather_sample, &gathering);
+	capture_each(capture, TABLE_NEIGHBOURS, &gathering.query, gather_sample, &gathering);
+	g_array_sort(found, by_time_spent);
+	return found->len ? g_array_index(found, struct activity, 0).stack : NULL;
+}
+
+static void keep_coverage(void *context, const void *row)
+{
+	*(struct coverage *)context = *(const struct coverage *)row;
+}
+
+bool lookup_process(struct capture *capture, const struct task *task, int64_t time_ns,
+		    struct task *process)
+{
+	struct row_query query = { .pid = task->pid, .from_ns = time_ns, .to_ns = time_ns };
+	struct coverage coverage = {};
+
+	capture_each(capture, TABLE_COVERAGE, &query, keep_coverage, &coverage);
+	*process = (struct task){ .pid = task->pid, .tid = task->pid };
+	g_strlcpy(process->comm, coverage.pid ? coverage.comm : task->comm, COMM_SIZE);
+	return coverage.pid;
+}
+
+struct thread_sums {
+	GArray *threads;
+	GHashTable *places; /* one more than the index, by serial */
+};
+
+static void add_thread(void *context, const void *row)
+{
+	struct thread_sums *sums = context;
+	const struct thread *part = row;
+	int64_t place = tally_get(sums->places, part->serial);
+	struct thread *sum;
+
+	if (!place) {
+		g_array_append_val(sums->threads, *part);
+		tally_add(sums->places, part->serial, sums->threads->len);
+		return;
+	}
+	sum = &g_array_index(sums->threads, struct thread, place - 1);
+	sum->task = part->task;
+	sum->switches += part->switches;
+	time_split_add(&sum->time, &part->time);
+}
+
+GArray *lookup_threads(struct capture *capture, const struct row_query *query)
+{
+	g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
+	struct thread_sums sums = { g_array_new(FALSE, FALSE, sizeof(struct thread)), places };
+
+	capture_each(capture, TABLE_THREADS, query, add_thread, &sums);
+	return sums.threads;
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Questions about a capture that several outputs ask. */
+#ifndef STALLCTL_OUTPUT_LOOKUPS_H
+#define STALLCTL_OUTPUT_LOOKUPS_H
+
+#include <glib.h>
+
+#include "analysis/wait_parts.h"
+#include "store/capture.h"
+
+/* One way in which a thread spent part of an interval. */
+struct activity {
+	enum cause cause;
+	const struct stack *stack;
+	int64_t ns;
+	bool is_estimate;
+	struct wait wait; /* the longest, unless it was running */
+	struct wait_part part;
+};
+
+/* An array of struct activity, the largest first. */
+GArray *lookup_activities(struct capture *capture, int64_t tid, int64_t from_ns, int64_t to_ns);
+
+/* Where the task that kept @wait off its CPU mostly was; NULL if no sample caught it. */
+const struct stack *lookup_holder_stack(struct capture *capture, const struct wait *wait);
+
+/* The process of @task, as its main thread. False if it was not traced. */
+bool lookup_process(struct capture *capture, const struct task *task, int64_t time_ns,
+		    struct task *process);
+
+/* An array of struct thread with one for each thread, in order of first appearance. */
+GArray *lookup_threads(struct capture *capture, const struct row_query *query);
+
+#endif

@@ -1,0 +1,195 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Where each thread's time went, and where the CPU time and the allocations were. */
+#include "analysis/places.h"
+#include "output/lookups.h"
+#include "output/report.h"
+
+#define CAUSES_SHOWN 3
+
+struct account {
+	struct thread thread;
+	int64_t by_cause[CAUSE_COUNT];
+};
+
+static void add_wait(void *context, const void *row)
+{
+	struct account *account = context;
+	struct wait_part parts[2];
+
+	if (wait_parts(row, parts) && !cause_is_queued(parts->cause))
+		account->by_cause[parts->cause] =
+			add_capped(account->by_cause[parts->cause], parts->weight_ns);
+}
+
+static enum cause largest_cause(const int64_t *by_cause)
+{
+	enum cause largest = CAUSE_NONE;
+
+	for (enum cause cause = CAUSE_NONE; cause < CAUSE_COUNT; cause++) {
+		if (by_cause[cause] > by_cause[largest])
+			largest = cause;
+	}
+	return largest;
+}
+
+/* The sampled waits may come to more than the exact total, which caps them. */
+static void add_causes(struct grid *grid, struct account *account)
+{
+	int64_t blocked_ns = account->thread.time.blocked_ns, explained_ns = 0;
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	for (enum cause cause = CAUSE_NONE; cause < CAUSE_COUNT; cause++)
+		explained_ns = add_capped(explained_ns, account->by_cause[cause]);
+	for (int i = 0; i < CAUSES_SHOWN; i++) {
+		enum cause cause = largest_cause(account->by_cause);
+		double share = percent(account->by_cause[cause], MAX(blocked_ns, explained_ns));
+
+		if (!cause || share < 0.5)
+			break;
+		g_string_append_printf(text, "%s%s %.0f%%", i ? ", " : "", cause_name(cause),
+				       share);
+		account->by_cause[cause] = 0;
+	}
+	if (percent(blocked_ns - explained_ns, blocked_ns) >= 0.5)
+		g_string_append_printf(text, "%sunexplained %.0f%%", text->len ? ", " : "",
+				       percent(blocked_ns - explained_ns, blocked_ns));
+	grid_add(grid, "%s", text->str);
+}
+
+static void add_row(const struct report *report, struct grid *grid, struct account *account)
+{
+	const struct thread *thread = &account->thread;
+	struct row_query own = { .pid = thread->task.pid, .tid = thread->task.tid };
+
+	capture_each(report->capture, TABLE_WAITS, &own, add_wait, account);
+	grid_add(grid, "%s", TASK_TEXT(&thread->task));
+	grid_add_time(grid, time_split_total(&thread->time));
+	grid_add_time(grid, thread->time.running_ns);
+	grid_add_time(grid, thread->time.runqueue_ns);
+	grid_add_time(grid, thread->time.blocked_ns);
+	add_causes(grid, account);
+}
+
+static int by_interest(const void *first, const void *second, void *harm)
+{
+	const struct thread *a = first, *b = second;
+
+	return COMPARE(tally_get(harm, b->task.tid), tally_get(harm, a->task.tid)) ?:
+		       COMPARE(b->time.running_ns, a->time.running_ns);
+}
+
+static void add_harm(void *tid, void *lost_ns, void *harm)
+{
+	tally_add(harm, (int64_t)GPOINTER_TO_SIZE(tid), (int64_t)GPOINTER_TO_SIZE(lost_ns));
+}
+
+void report_threads(const struct report *report, const GPtrArray *findings)
+{
+	struct row_query filter = report_process_filter(report);
+	g_autoptr(GArray) threads = lookup_threads(report->capture, &filter);
+	g_autoptr(GHashTable) harm = g_hash_table_new(NULL, NULL);
+	unsigned int shown = report_rows(report, threads->len);
+	struct grid grid;
+
+	if (!shown || report->options->filter.goid)
+		return;
+	for (unsigned int i = 0; i < findings->len; i++) {
+		const struct finding *finding = findings->pdata[i];
+
+		if (finding->verdict == VERDICT_STALL)
+			g_hash_table_foreach(finding->threads, add_harm, harm);
+	}
+	g_array_sort_with_data(threads, by_interest, harm);
+	grid_init(&grid, "lrrrrl", "THREAD|OBSERVED|RUNNING|RUN QUEUE|BLOCKED|BLOCKED BY");
+	for (unsigned int i = 0; i < shown; i++)
+		add_row(report, &grid,
+			&(struct account){ g_array_index(threads, struct thread, i) });
+	print_gap(report->out);
+	grid_finish(&grid, report->out);
+	if (shown < threads->len)
+		print_line(report->out, STYLE_FAINT, "and %u more thread%s (--all shows them)",
+			   threads->len - shown, PLURAL(threads->len - shown));
+}
+
+struct spot {
+	const struct stack *stack;
+	int64_t goid, weight;
+};
+
+struct spots {
+	GHashTable *by_place;
+	bool by_goroutine;
+	int64_t total;
+};
+
+static void add_spot(struct spots *spots, const struct task *task, const struct stack *stack,
+		     int64_t weight)
+{
+	int64_t goid = spots->by_goroutine ? task->goid : 0;
+	g_autofree char *key = g_strdup_printf("%" PRId64 " %s", goid, place_function(stack) ?: "");
+	struct spot *spot = g_hash_table_lookup(spots->by_place, key);
+
+	if (!spot) {
+		spot = g_memdup2(&(struct spot){ stack, goid }, sizeof(*spot));
+		g_hash_table_insert(spots->by_place, g_steal_pointer(&key), spot);
+	}
+	spot->weight = add_capped(spot->weight, weight);
+	spots->total = add_capped(spots->total, weight);
+}
+
+static void add_sample(void *spots, const void *row)
+{
+	const struct sample *sample = row;
+
+	add_spot(spots, &sample->task, sample->stack, sample->weight_ns);
+}
+
+static void add_allocation(void *spots, const void *row)
+{
+	const struct allocation *allocation = row;
+
+	add_spot(spots, &allocation->task, allocation->stack, allocation->weight_bytes);
+}
+
+static int by_weight(const void *a, const void *b)
+{
+	return COMPARE(((const struct spot *)b)->weight, ((const struct spot *)a)->weight);
+}
+
+static void print_spots(const struct report *report, enum table table, row_visitor *add,
+			const char *headings, struct quantity (*format)(int64_t))
+{
+	g_autoptr(GHashTable) by_place =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	struct spots spots = { by_place, report->options->rules.by_goroutine };
+	unsigned int left = report_rows(report, G_MAXUINT);
+	g_autoptr(GList) sorted = NULL;
+	struct grid grid;
+
+	capture_each(report->capture, table, &report->options->filter, add, &spots);
+	if (!spots.total)
+		return;
+	sorted = g_list_sort(g_hash_table_get_values(by_place), by_weight);
+	grid_init(&grid, "rrl", headings);
+	for (GList *link = sorted; link && left--; link = link->next) {
+		const struct spot *spot = link->data;
+		const struct frame *frame =
+			spot->stack ? &spot->stack->frames[place_index(spot->stack)] : NULL;
+		g_autofree char *goroutine = g_strdup_printf(", goroutine %" PRId64, spot->goid);
+
+		grid_add(&grid, "%s", format(spot->weight).text);
+		grid_add(&grid, "%.0f%%", percent(spot->weight, spots.total));
+		grid_add(&grid, "%s%s", frame ? frame->function : "(no stack)",
+			 spot->goid ? goroutine : "");
+	}
+	print_gap(report->out);
+	grid_finish(&grid, report->out);
+}
+
+void report_hot_spots(const struct report *report)
+{
+	print_spots(report, TABLE_SAMPLES, add_sample, "CPU TIME|SHARE|SAMPLED IN OR UNDER",
+		    format_time);
+	print_spots(report, TABLE_ALLOCATIONS, add_allocation,
+		    "ALLOCATED|SHARE|SAMPLED IN OR UNDER", format_size);
+}
