@@ -4,10 +4,23 @@
 
 #include "ring.h"
 
-/* Not marked hard, so that PREEMPT_RT runs it in a thread: the wait queue's lock sleeps there. */
+static void wake_readers_in_thread(struct work_struct *work)
+{
+	wake_up_interruptible(container_of(work, struct ss_ring, threaded_wakeup)->readers);
+}
+
+/*
+ * Under PREEMPT_RT the wait queue's lock sleeps. Threaded irq_work will not do there: an offline
+ * CPU keeps what was queued on it, and closing the recording would wait until it came back.
+ */
 static void wake_readers(struct irq_work *work)
 {
-	wake_up_interruptible(container_of(work, struct ss_ring, wakeup)->readers);
+	struct ss_ring *ring = container_of(work, struct ss_ring, wakeup);
+
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		queue_work(system_unbound_wq, &ring->threaded_wakeup);
+	else
+		wake_up_interruptible(ring->readers);
 }
 
 int ss_ring_init(struct ss_ring *ring, u32 size, const u64 *tail, wait_queue_head_t *readers)
@@ -19,7 +32,8 @@ int ss_ring_init(struct ss_ring *ring, u32 size, const u64 *tail, wait_queue_hea
 	ring->size = size;
 	ring->tail = tail;
 	ring->readers = readers;
-	init_irq_work(&ring->wakeup, wake_readers);
+	ring->wakeup = IRQ_WORK_INIT_HARD(wake_readers);
+	INIT_WORK(&ring->threaded_wakeup, wake_readers_in_thread);
 	return 0;
 }
 
@@ -29,6 +43,7 @@ void ss_ring_destroy(struct ss_ring *ring)
 	if (!ring->shared)
 		return;
 	irq_work_sync(&ring->wakeup);
+	cancel_work_sync(&ring->threaded_wakeup);
 	vfree(ring->shared);
 }
 

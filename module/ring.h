@@ -5,6 +5,7 @@
 
 #include <linux/irq_work.h>
 #include <linux/wait.h>
+#include <linux/workqueue.h>
 #include <stallsnoop/ring.h>
 
 struct ss_ring {
@@ -14,6 +15,7 @@ struct ss_ring {
 	u64 head; /* ahead of shared->head while a record is open */
 	u32 size;
 	struct irq_work wakeup;
+	struct work_struct threaded_wakeup;
 	wait_queue_head_t *readers;
 };
 
