@@ -129,8 +129,8 @@ static void report(const struct ss_probe *probe, struct ss_thread *thread, struc
 }
 
 /* One sampled function that jumps to another leaves no frame to tell by, so it is caught here. */
-static bool is_tail_call(const struct ss_probe *probe, struct ss_thread *thread, struct pt_regs *regs,
-			 const struct hit *hit)
+static bool is_tail_call(const struct ss_probe *probe, struct ss_thread *thread,
+			 struct pt_regs *regs, const struct hit *hit)
 {
 	struct ss_call call = { .probe = probe, .sp = hit->frame, .size = hit->size };
 	struct ss_call last = thread->last_call;

@@ -87,7 +87,7 @@ struct stallsnoop_stack {
 enum stallsnoop_thread_event {
 	STALLSNOOP_THREAD_BORN = 0,
 	STALLSNOOP_THREAD_JOINED = 1, /* a running thread began to match the target */
-	STALLSNOOP_THREAD_EXEC = 2, /* possibly joining too */
+	STALLSNOOP_THREAD_EXEC = 2, /* one that joins by it gets a BORN first */
 	STALLSNOOP_THREAD_RENAMED = 3, /* main threads only */
 	STALLSNOOP_THREAD_LEFT = 4, /* it no longer matches */
 	STALLSNOOP_THREAD_EXITED = 5,
