@@ -1,0 +1,296 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Probes this very program, and checks the hits. It makes files in the working directory. */
+#include <stddef.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+
+#include "abi_actor.h"
+
+#define RDI 5
+#define RSI 4
+#define LOOPS 5
+#define COROUTINE_ID 42
+
+#define IN_REGISTER(reg_, size_, flags_)                                            \
+	{                                                                           \
+		.operand = STALLSNOOP_OPERAND_REGISTER, .reg = reg_, .size = size_, \
+		.flags = flags_                                                     \
+	}
+
+#define add_probe(recording, fd, function, ...)                              \
+	check_equal(tell(recording, ADD_PROBE, U32(FILE_FD, fd),             \
+			 U64(OFFSET, file_offset(function)), ##__VA_ARGS__), \
+		    0)
+
+static KEEP_FRAME int probed(int number, const char *text)
+{
+	return number + !text;
+}
+
+static __attribute__((noipa)) int jumps_to_probed(int number, const char *text)
+{
+	return probed(number, text);
+}
+
+static void call(void)
+{
+	static char text[] = "hello"; /* written, so that its page is present */
+
+	*(volatile char *)text = 'h';
+	probed(-7, text);
+}
+
+static int take_hits(struct recording *recording)
+{
+	int hits = count(recording, PROBE, hit, true);
+
+	recording->log_bytes = 0;
+	return hits;
+}
+
+static struct recording *trace(const struct actor *actor)
+{
+	struct recording *recording = open_recording();
+
+	check_equal(tell(recording, START, TARGET(PIDS), U32(PIDS, actor->pid)), 0);
+	return recording;
+}
+
+/* The least that a layout can describe: a coroutine that is its own context and worker. */
+struct coroutine {
+	struct coroutine *self;
+	uint64_t tid, id;
+};
+
+static __thread struct coroutine *context;
+
+static void enter_coroutine(void)
+{
+	static struct coroutine coroutine;
+
+	coroutine = (struct coroutine){ .self = &coroutine, .tid = gettid(), .id = COROUTINE_ID };
+	context = &coroutine;
+}
+
+static void add_layout(struct recording *recording, int fd)
+{
+	struct stallsnoop_coroutines layout = {
+		.tls = (char *)&context - (char *)__builtin_thread_pointer(),
+		.worker_tid = offsetof(struct coroutine, tid),
+		.id = offsetof(struct coroutine, id),
+	};
+
+	check_equal(tell(recording, ADD_COROUTINES, U32(FILE_FD, fd),
+			 BYTES(COROUTINES, &layout, sizeof(layout))),
+		    0);
+}
+
+static uint64_t coroutine_seen(struct recording *recording, const struct actor *actor)
+{
+	forget(recording);
+	act(actor, call);
+	return expect(recording, STACK, stack, true)->coroutine_id;
+}
+
+static void test_hits(void)
+{
+	const struct stallsnoop_argument arguments[] = {
+		IN_REGISTER(RDI, 4, STALLSNOOP_ARGUMENT_SIGNED),
+		IN_REGISTER(RSI, 8, STALLSNOOP_ARGUMENT_TEXT),
+		{ .operand = STALLSNOOP_OPERAND_MEMORY, .reg = RDI, .value = INT64_MIN, .size = 8 },
+	};
+	struct actor actor = hire(), bystander = hire();
+	struct recording *recording = trace(&actor);
+	const struct stallsnoop_hit *entry;
+	int first = open_program(), second = open_program();
+
+	add_probe(recording, open_program(), probed, U64(COOKIE, 9),
+		  U32(PROBE_FLAGS, STALLSNOOP_PROBE_STACK | STALLSNOOP_PROBE_RETURN),
+		  BYTES(ARGUMENTS, arguments, sizeof(arguments)));
+	act(&bystander, call);
+	act(&actor, call);
+	check_equal(count(recording, PROBE, hit, it->cookie == 9), 2);
+	entry = expect(recording, PROBE, hit, !(it->header.flags & STALLSNOOP_HIT_RETURN));
+	check_equal(entry->header.flags, STALLSNOOP_HIT_FETCHED(0) | STALLSNOOP_HIT_FETCHED(1));
+	check(entry->arguments[0] == (uint64_t)-7 && !strcmp(entry->text, "hello"));
+	check_equal(expect(recording, PROBE, hit, it != entry)->frame, entry->frame);
+	check_equal(expect(recording, STACK, stack, it->id == entry->stack_id)->registers[16],
+		    (uintptr_t)probed);
+
+	act(&actor, enter_coroutine);
+	add_layout(recording, first);
+	add_layout(recording, second);
+	check_equal(tell(recording, REMOVE_FILE, U32(FILE_FD, first)), 0);
+	check_equal(coroutine_seen(recording, &actor), COROUTINE_ID);
+	check_equal(tell(recording, REMOVE_FILE, U32(FILE_FD, second)), 0);
+	check_equal(coroutine_seen(recording, &actor), 0);
+}
+
+static void call_in_vfork(void)
+{
+	if (!vfork()) {
+		probed(0, NULL);
+		_exit(0);
+	}
+	wait(NULL);
+}
+
+static void take_name(void)
+{
+	prctl(PR_SET_NAME, "late");
+}
+
+static void test_membership(void)
+{
+	struct actor actor = hire();
+	struct recording *recording = trace(&actor), *named = open_recording();
+	int program = open_program();
+
+	/* The untraced child hits the breakpoint in memory that it shares with its parent. */
+	add_probe(recording, program, probed);
+	act(&actor, call_in_vfork);
+	act(&actor, call);
+	check_equal(take_hits(recording), 1);
+	stop_and_balance(recording);
+
+	check_equal(tell(named, START, TARGET(NAME), BYTES(NAME, "late", 5)), 0);
+	add_probe(named, program, probed);
+	act(&actor, take_name);
+	act(&actor, call);
+	check_equal(take_hits(named), 0);
+	check_equal(tell(named, REFRESH_FILE, U32(FILE_FD, program)), 0);
+	act(&actor, call);
+	check_equal(take_hits(named), 1);
+}
+
+static void call_in_loop(void)
+{
+	for (volatile int i = 0; i < LOOPS; i++)
+		jumps_to_probed(64, NULL);
+}
+
+static void test_tail_calls(void)
+{
+	const struct stallsnoop_argument size = IN_REGISTER(RDI, 4, 0);
+	struct actor actor = hire();
+	struct recording *recording = trace(&actor);
+	int program = open_program();
+
+	add_probe(recording, program, jumps_to_probed, U64(COOKIE, 1), U64(PROBE_PERIOD, 1),
+		  BYTES(ARGUMENTS, &size, sizeof(size)));
+	add_probe(recording, program, probed, U64(PROBE_PERIOD, 1),
+		  BYTES(ARGUMENTS, &size, sizeof(size)));
+	act(&actor, call_in_loop);
+	check_equal(count(recording, PROBE, hit, it->cookie == 1 && it->weight == 64), LOOPS);
+	check_equal(take_hits(recording), LOOPS);
+}
+
+/* Versions of a file that holds one function, probed at offset 1: "nop; mov $1, %eax; ret". */
+static const unsigned char returns_1[] = { 0x90, 0xb8, 1, 0, 0, 0, 0xc3 };
+static const unsigned char returns_2[] = { 0xb8, 2, 0, 0, 0, 0x90, 0x90, 0xc3 };
+static const unsigned char returns_3[] = { 0x90, 0xb8, 3, 0, 0, 0, 0xc3 };
+
+static void write_code(const char *path, const unsigned char *code, size_t size, int mtime)
+{
+	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0755);
+
+	check(write(fd, code, size) == (ssize_t)size);
+	check(!futimens(fd, (struct timespec[]){ { mtime, 0 }, { mtime, 0 } }) && !close(fd));
+}
+
+static struct {
+	char path[32];
+	int result;
+} * job;
+
+static void run_job(void)
+{
+	int fd = open(job->path, O_RDONLY);
+	int (*function)(void) = map(fd, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE, 0);
+
+	job->result = function();
+	munmap(function, PAGE);
+	close(fd);
+}
+
+static int run_code(const struct actor *actor, const char *path)
+{
+	strcpy(job->path, path);
+	act(actor, run_job);
+	return job->result;
+}
+
+static int probe_code(struct recording *recording, const char *path)
+{
+	int fd = open(path, O_RDONLY);
+
+	check_equal(tell(recording, ADD_PROBE, U32(FILE_FD, fd), U64(OFFSET, 1)), 0);
+	return fd;
+}
+
+static void test_shared_layer(void)
+{
+	struct recording *recording;
+	struct actor actor;
+	int one, two;
+
+	check(!unshare(CLONE_NEWNS) && !mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL));
+	check(!mount("layers", "/mnt", "tmpfs", 0, NULL) && !chdir("/mnt"));
+	check(!mkdir("layer", 0755) && !mkdir("empty", 0755));
+	check(!mkdir("one", 0755) && !mkdir("two", 0755));
+	write_code("layer/code", returns_1, sizeof(returns_1), 1);
+	check(!mount("one", "one", "overlay", 0, "lowerdir=layer:empty"));
+	check(!mount("two", "two", "overlay", 0, "lowerdir=layer:empty"));
+	actor = hire();
+	recording = trace(&actor);
+
+	one = probe_code(recording, "one/code");
+	two = probe_code(recording, "two/code");
+	check(run_code(&actor, "one/code") == 1 && take_hits(recording) == 1);
+	for (int again = 0; again < 2; again++)
+		check_equal(tell(recording, REMOVE_FILE, U32(FILE_FD, one)), 0);
+	check(run_code(&actor, "two/code") == 1 && take_hits(recording) == 1);
+	check_equal(tell(recording, REMOVE_FILE, U32(FILE_FD, two)), 0);
+	check(run_code(&actor, "two/code") == 1 && take_hits(recording) == 0);
+}
+
+static void test_rewritten_file(void)
+{
+	struct actor actor = hire();
+	struct recording *recording = trace(&actor);
+	int old;
+
+	write_code("code", returns_1, sizeof(returns_1), 1);
+	old = probe_code(recording, "code");
+	check(run_code(&actor, "code") == 1 && take_hits(recording) == 1);
+
+	write_code("code", returns_1, sizeof(returns_1), 2);
+	probe_code(recording, "code");
+	check_equal(tell(recording, REMOVE_FILE, U32(FILE_FD, old)), 0);
+	check(run_code(&actor, "code") == 1 && take_hits(recording) == 1);
+
+	/* The probe's offset now lies inside an instruction. */
+	old = probe_code(recording, "code");
+	write_code("code", returns_2, sizeof(returns_2), 3);
+	check_equal(tell(recording, REFRESH_FILE, U32(FILE_FD, old)), ESTALE);
+	check_equal(run_code(&actor, "code"), 2);
+
+	/* The kernel must not step through its copy of the old instruction. */
+	write_code("code", returns_3, sizeof(returns_3), 4);
+	probe_code(recording, "code");
+	check(run_code(&actor, "code") == 3 && take_hits(recording) == 1);
+}
+
+int main(int argc __attribute__((unused)), char **argv)
+{
+	static const struct test tests[] = {
+		{ "hits", test_hits },
+		{ "membership", test_membership },
+		{ "tail-calls", test_tail_calls },
+		{ "shared-layer", test_shared_layer },
+		{ "rewritten-file", test_rewritten_file },
+	};
+
+	job = shared_memory(PAGE);
+	return run_tests(argv + 1, tests, sizeof(tests) / sizeof(*tests));
+}
