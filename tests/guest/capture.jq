@@ -27,3 +27,7 @@ def in_order($names):
 
 # The stack has these frames, innermost first, with any others between them.
 def has_frames($names): must(in_order($names); "a stack with \($names | join(" < "))");
+
+def named($comm): map(select(.comm == $comm));
+def caused($cause): map(select(.cause == $cause));
+def under($function): map(select(.stack // [] | index([$function])));

@@ -80,3 +80,13 @@ refused() {
 	fi
 	contains "$message" "$2"
 }
+
+# first_screen REGEX...: the report's first 24 lines have a match for each.
+first_screen() {
+	local regex
+
+	stallctl report capture.db >report.txt || return
+	for regex; do
+		contains "$(head -n 24 report.txt)" "$regex" || return
+	done
+}

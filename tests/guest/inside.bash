@@ -163,3 +163,11 @@ end_test() {
 	[[ ! -e $UNUSUAL_MODULE ]] || unload_module
 	rm -rf "$WORK" "$UNUSUAL_MODULE"
 }
+
+# record_steps N [ARGUMENT...]: records the gated workload while it takes N steps, and ends it.
+record_steps() {
+	start_recording capture -p "$WORKLOAD" "${@:2}"
+	collect "$1"
+	stop_tracer capture
+	finish_gated
+}

@@ -20,9 +20,9 @@ agrees_with_account() {
 	expect 'stats.lost | equals(0)'
 }
 
-# d_agrees_with_account DETECTOR
+# d_agrees_with_account DETECTOR. The C main() jumps to the runtime, so it leaves no frame.
 d_agrees_with_account() {
-	agrees_with_account d "$1" '["D main", "main"]'
+	agrees_with_account d "$1" '["D main", "_start"]'
 	expect '[pauses[].threads[] | select(.comm == "worker")] |
 		each(.stack | has_frames(["indexer.await_work"]))'
 }

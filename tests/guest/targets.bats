@@ -22,7 +22,7 @@ pauses_by_program() {
 		finish_gated
 	EOF
 	expect 'pauses | map(.pid) | equals([$account.pid, $account.pid])'
-	expect 'pauses | each((.threads | length | equals(3)), (.stack | has_frames(["D main", "main"])))'
+	expect 'pauses | each((.threads | length | equals(3)), (.stack | has_frames(["D main", "_start"])))'
 	expect 'records("thread") | each(.pid | equals($account.pid))'
 }
 

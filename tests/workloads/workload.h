@@ -6,7 +6,10 @@
 #include <err.h>
 #include <errno.h>
 #include <pthread.h>
+#include <sched.h>
 #include <semaphore.h>
+#include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -16,12 +19,46 @@
 /* For a function that a test looks for in a stack: not inlined, cloned or left by a jump. */
 #define KEEP_FRAME __attribute__((noipa, optimize("no-optimize-sibling-calls")))
 
-static inline long long now_ns(void)
+static inline long long clock_ns(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	clock_gettime(clock, &now);
 	return now.tv_sec * 1000 * NS_PER_MS + now.tv_nsec;
+}
+
+static inline long long now_ns(void)
+{
+	return clock_ns(CLOCK_MONOTONIC);
+}
+
+static inline __attribute__((always_inline)) void spin_ms(long long ms)
+{
+	for (long long end = now_ns() + ms * NS_PER_MS; now_ns() < end;)
+		for (volatile int i = 0; i < 2000; i++)
+			;
+}
+
+static inline void pin_to_cpu(int cpu)
+{
+	cpu_set_t set;
+
+	CPU_ZERO(&set);
+	CPU_SET(cpu, &set);
+	if (sched_setaffinity(0, sizeof(set), &set))
+		err(1, "sched_setaffinity");
+}
+
+/* Says that it is ready, or has taken another step, and waits for a line. False at the end. */
+static inline bool await_step(void)
+{
+	static int steps;
+
+	if (steps++)
+		fprintf(stderr, "collected %d\n", steps - 1);
+	else
+		fputs("ready\n", stderr);
+	return getchar() != EOF;
 }
 
 /* Finds "--name=" among the arguments, and returns the number after it. */

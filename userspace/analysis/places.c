@@ -6,7 +6,7 @@
 
 #define OWN_FRAMES 2
 #define MOST_FRAMES 5
-#define MOST_CHARACTERS 60
+#define MOST_CHARACTERS 40
 
 static const char *const plumbing_files[] = {
 	"libc.so", "libc-2.",	  "libpthread", "ld-linux",   "ld-musl",  "libstdc++",	"libgcc_s",
@@ -67,15 +67,20 @@ char *place_source(const struct frame *frame)
 		frame->module && !(frame->flags & FRAME_UNNAMED) ? base_name(frame->module) : "");
 }
 
+/* A long name loses its template arguments first, and then its beginning. */
 static void append_name(GString *text, const char *function)
 {
-	bool is_long = g_utf8_strlen(function, -1) > MOST_CHARACTERS;
+	g_autofree char *name = g_strdup(function);
+	long length = g_utf8_strlen(name, -1);
+	char *arguments = strstr(name, "!(") ?: strchr(name + (*name == '<'), '<');
 
-	g_string_append(text, text->len ? " < " : "");
-	g_string_append_len(
-		text, function,
-		is_long ? g_utf8_offset_to_pointer(function, MOST_CHARACTERS) - function : -1);
-	g_string_append(text, is_long ? "..." : "");
+	if (length > MOST_CHARACTERS && arguments) {
+		*arguments = '\0';
+		length = g_utf8_strlen(name, -1);
+	}
+	g_string_append_printf(text, "%s%s%s", text->len ? " < " : "",
+			       length > MOST_CHARACTERS ? "..." : "",
+			       g_utf8_offset_to_pointer(name, MAX(length - MOST_CHARACTERS, 0)));
 }
 
 char *place_text(const struct stack *stack)

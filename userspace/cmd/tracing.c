@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "kernel/cgroups.h"
+#include "kernel/host.h"
 #include "util/clock.h"
 #include "util/text.h"
 #include "util/units.h"
@@ -143,6 +144,16 @@ static char *describe_pids(const struct target *target)
 	return g_string_free(text, FALSE);
 }
 
+/* Inside a container the IDs would be its own, so that comes first. */
+static int check_pids(const struct target *target, struct error *error)
+{
+	int result = host_check_privilege(error) ?: host_check_namespaces(error);
+
+	for (unsigned int i = 0; i < target->pid_count && !result; i++)
+		result = host_check_process(target->pids[i], error);
+	return result;
+}
+
 int tracing_prepare(char **command, struct error *error)
 {
 	struct target *target = &tracing.target;
@@ -156,6 +167,7 @@ int tracing_prepare(char **command, struct error *error)
 	if (target->pid_count) {
 		target->kind = STALLSNOOP_TARGET_PIDS;
 		tracing.target_text = describe_pids(target);
+		return check_pids(target, error);
 	} else if (target->name) {
 		target->kind = STALLSNOOP_TARGET_NAME;
 		tracing.target_text = g_strdup_printf("processes named %s", target->name);

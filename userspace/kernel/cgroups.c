@@ -97,10 +97,9 @@ static char *directory_of(const struct cgroups *cgroups, uint64_t cgroup_id)
 static char *read_file(const char *directory, const char *name)
 {
 	g_autofree char *path = g_build_filename(directory, name, NULL);
-	char *text = NULL;
+	char *text;
 
-	g_file_get_contents(path, &text, NULL, NULL);
-	return text;
+	return g_file_get_contents(path, &text, NULL, NULL) ? text : NULL;
 }
 
 static bool read_quota(struct cgroups *cgroups, const char *directory, struct cpu_quota *quota)

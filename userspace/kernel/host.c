@@ -61,6 +61,21 @@ int host_check_lockdown(struct error *error)
 				"tracing: boot with lockdown=integrity instead");
 }
 
+int host_check_process(uint32_t pid, struct error *error)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%u/status", pid), *status = NULL;
+
+	if (!g_file_get_contents(path, &status, NULL, NULL))
+		return error_set(error, "no such process: %u; find its ID with pgrep, or use -n",
+				 pid);
+	if (strstr(status, "\nState:\tZ") && strstr(status, "\nThreads:\t1\n"))
+		return error_set(error, "process %u has exited; use -n to catch its successor",
+				 pid);
+	if (pid == 2 || (strstr(status, "\nPPid:\t2\n") && !strstr(status, "\nVmSize:")))
+		return error_set(error, "%u is a kernel thread, and only programs are traced", pid);
+	return 0;
+}
+
 static int explain_modprobe(const char *complaint, struct error *error)
 {
 	struct utsname system;

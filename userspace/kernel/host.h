@@ -8,11 +8,12 @@
 int host_check_privilege(struct error *error);
 int host_check_namespaces(struct error *error);
 int host_check_lockdown(struct error *error);
+int host_check_process(uint32_t pid, struct error *error);
 
 /* Runs modprobe unless the module is loaded. */
 int host_load_module(struct error *error);
 
-/* All of the above, then connects. */
+/* Checks this process and the kernel, loads the module, and connects. */
 struct control *host_connect(struct module_info *info, struct error *error);
 
 /* Opens a new recording. Returns its descriptor, or -1. */

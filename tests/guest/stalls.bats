@@ -1,0 +1,104 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0
+#
+# Planted faults: the report names each culprit, and the total is what the program measured.
+
+load helpers
+
+@test "a mutex whose holder sleeps, among idle threads" {
+	guest 'start_gated faults lock; record_steps 5'
+	expect 'waits | under("read_account") | total(.weight_ns) | near($account.lost_ns; 10)'
+	expect 'waits | under("read_account") | caused("lock") |
+		each(.waker | (.comm | equals("writer")), (.stack | has_frames(["save_account"])))'
+	first_screen 'Blocked .* api\[[0-9]+\] on a lock, in .*read_account.*faults\.c:[0-9]+' \
+		'woken by writer\[[0-9]+\], which meanwhile spent .* asleep, in usleep < save_account' \
+		'hidden as probably idle.*pool x8'
+	run ! grep -E 'Blocked .* pool\[' report.txt
+	run -0 stallctl report --all capture.db
+	contains "$output" 'Blocked .* pool\['
+}
+
+@test "a CPU quota" {
+	guest <<-'EOF'
+		group=/sys/fs/cgroup/limited
+		mkdir -p $group/inner
+		start_gated faults quota
+		echo $WORKLOAD >$group/inner/cgroup.procs
+		echo 20000 100000 >$group/cpu.max
+		record_steps 3
+		rmdir $group/inner $group
+	EOF
+	expect 'waits | under("crunch_numbers") | caused("throttled") |
+		total(.weight_ns) | near($account.lost_ns; 10)'
+	expect 'waits | all(.preempted_by.tid != 0)'
+	first_screen 'Throttled .* faults\[[0-9]+\].*crunch_numbers' \
+		'cgroup /limited .*quota of 20\.0 ms per 100\.0 ms'
+}
+
+@test "a real-time process takes the CPU" {
+	guest 'start_gated faults hog; record_steps 5'
+	expect 'waits | map(select(.preempted_by.comm == "encoder" and .runqueue_ns > 50e6)) |
+		(total(.runqueue_ns) | near($account.lost_ns; 10)), each(.cause | equals("runqueue"))'
+	first_screen 'No CPU .* faults\[[0-9]+\] on CPU 0.*serve_requests' \
+		'encoder\[[0-9]+\] \(SCHED_FIFO 10\) ran for .*encode_frame'
+}
+
+@test "a deadlock" {
+	guest 'start_gated faults deadlock; record_steps 1'
+	expect '(stats | .start_ns + .duration_ns - $account.since_ns) as $stuck |
+		waits | map(select(.owner)) | sort_by(.comm) |
+		(map([.comm, .owner.comm]) | equals([["auditor", "teller"], ["teller", "auditor"]])),
+		each((.open | equals(true)), (.blocked_ns | near($stuck; 10)))'
+	first_screen Deadlock 'teller\[[0-9]+\] waits for a mutex that auditor\[[0-9]+\] holds.*transfer' \
+		'auditor\[[0-9]+\] waits for a mutex that teller\[[0-9]+\] holds.*audit'
+}
+
+@test "fsync on a slow disk" {
+	guest 'start_gated faults fsync; record_steps 3'
+	expect 'waits | under("commit_journal") | caused("disk") |
+		total(.weight_ns) | near($account.lost_ns; 10)'
+	first_screen 'Blocked .* faults\[[0-9]+\] on the disk, in .*fsync < commit_journal'
+}
+
+@test "SIGSTOP" {
+	guest 'start_gated faults stop; record_steps 2'
+	expect 'waits | under("serve_requests") | caused("stopped") |
+		total(.weight_ns) | near($account.lost_ns; 10)'
+	first_screen 'Stopped .* (faults|pool)\[[0-9]+\]' SIGSTOP 'continued by operator\[[0-9]+\]'
+}
+
+# bats test_tags=one-kernel
+@test "Redis under load, stalled by DEBUG SLEEP" {
+	guest <<-'EOF'
+		ip link set lo up
+		redis-server --bind 127.0.0.1 --save '' --enable-debug-command yes >"$OUT/redis.err" &
+		server=$!
+		await_line $server "$OUT/redis.err" 'Ready to accept'
+		redis-benchmark -c 4 -t set,get -l -q >/dev/null &
+		start_recording capture -p $server
+		redis-cli debug sleep 0.8
+		redis-cli info commandstats >"$OUT/commands"
+		stop_tracer capture
+	EOF
+	grep -q cmdstat_set commands
+	own_us=$(sed -n 's/^cmdstat_debug.*,usec=\([0-9]*\).*/\1/p' commands)
+	expect "waits | under(\"debugCommand\") | total(.weight_ns) | near(${own_us}e3; 10)"
+	first_screen 'Blocked .* redis-server\[[0-9]+\] asleep, in .*nanosleep < debugCommand'
+}
+
+# bats test_tags=one-kernel
+@test "watch explains a stall as it happens, and a deadlock while it lasts" {
+	guest <<-'EOF'
+		start_gated faults lock
+		start_tracer live stallctl watch -n faults --min 50ms
+		collect 1
+		await_line "$(<live.pid)" "$OUT/live.out" 'woken by writer.*usleep < save_account'
+		mkfifo stuck
+		faults deadlock <>stuck 2>/dev/null &
+		echo >stuck
+		await_line "$(<live.pid)" "$OUT/live.out" 'waits for a mutex' 2
+		stop_tracer live
+	EOF
+	[[ $(grep -c Deadlock live.out) == 1 ]]
+	run ! grep -E 'Blocked .* pool\[' live.out
+}
