@@ -97,8 +97,9 @@ static __always_inline struct ss_thread *ss_threads_find(const struct ss_threads
 							 const struct task_struct *task)
 {
 	const struct ss_slot *slot = ss_home_slot(threads, task);
+	u32 left = READ_ONCE(slot->reach);
 
-	for (u32 left = READ_ONCE(slot->reach); left; left--, slot++) {
+	for (; left; left--, slot++) {
 		/* Pairs with the release in insert(): the entry is ready before it is found. */
 		if (smp_load_acquire(&slot->task) == task)
 			return &threads->entries[slot->thread];
