@@ -167,6 +167,7 @@ static void test_ring(void)
 	const volatile struct stallsnoop_ring *ring = recording->rings[0];
 	const volatile __u64 *lost = &ring->lost[STALLSNOOP_RECORD_THREAD];
 	uint64_t head, scribbles[] = { 8, 1ULL << 32, 1ULL << 63, -1ULL - recording->ring_bytes };
+	size_t batches;
 
 	pin(actor.pid, 0);
 	check_equal(tell(recording, START, TARGET(PIDS), U32(PIDS, actor.pid)), 0);
@@ -185,18 +186,20 @@ static void test_ring(void)
 
 	/* Filled for real, it wakes its reader, drops the rest, and then wraps around. */
 	check_equal(poll(&readable, 1, 0), 0);
-	for (size_t bytes = 0; bytes <= recording->ring_bytes;
-	     bytes += RENAME_BATCH * sizeof(struct stallsnoop_thread))
+	batches = recording->ring_bytes / (RENAME_BATCH * sizeof(struct stallsnoop_thread)) + 1;
+	for (size_t i = 0; i < batches; i++)
 		begin(&actor, rename_often);
 	/* No timeout, after which poll() would find the ring readable without any wakeup. */
 	alarm(PATIENCE_SECONDS);
 	check_equal(poll(&readable, 1, -1), 1);
-	poll_until(ring->gap_first_ns);
+	for (size_t i = 0; i < batches; i++)
+		finish(&actor);
+	check(ring->gap_first_ns);
 	forget(recording);
-	begin(&actor, rename_often);
-	expect(recording, GAP, gap, true);
-	poll_until(ring->head > head + recording->ring_bytes);
-	stop_and_balance(recording);
+	act(&actor, rename_often);
+	check_equal(count(recording, GAP, gap, true), 1);
+	check(ring->head > head + recording->ring_bytes);
+	check_equal(stop_and_balance(recording), *lost);
 }
 
 static struct recording *inherited;
