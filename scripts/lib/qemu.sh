@@ -13,6 +13,44 @@ EMULATED_CPU=qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt,+rdtscp,+rdrand,+smep,+smap
 # Any complaint ends the guest at once, with the reason on the console.
 STRICT_KERNEL="console=ttyS0 loglevel=5 panic=-1 panic_on_warn=1 oops=panic"
 
+# unpack_backported_qemu DIR: from this machine's own Debian mirror, leaving apt's settings alone.
+unpack_backported_qemu() {
+	local dir=$1 mirror
+
+	# shellcheck disable=SC2016 # expanded by apt
+	mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Codename: bookworm' | sort -u)
+	say "unpacking QEMU from bookworm-backports into $dir (nothing is installed)"
+	mkdir -p "$dir/apt/lists/partial"
+	echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] ${mirror%%$'\n'*} bookworm-backports main" \
+		>"$dir/apt/sources.list"
+	cat >"$dir/apt/config" <<-EOF
+		Dir::Etc::SourceList "$dir/apt/sources.list";
+		Dir::Etc::SourceParts "-";
+		Dir::State::Lists "$dir/apt/lists";
+		Dir::Cache "$dir/apt";
+		APT::Sandbox::User "$(id -un)";
+	EOF
+	export APT_CONFIG=$dir/apt/config
+	apt-get -qq update >&2 || true
+	(unpack_packages "$dir" {qemu-system-{x86,data},seabios}/bookworm-backports) || true
+	rm -rf "$dir/apt"
+}
+
+# Before 8.1, one emulated CPU can go on running code that another has just patched. Switching any
+# tracepoint on or off then hangs the guest now and then, with or without our module.
+choose_emulator() {
+	local dir=$STALLSNOOP_CACHE/qemu version
+
+	read -r _ _ _ version _ < <("${QEMU[0]}" --version)
+	dpkg --compare-versions "$version" lt 8.1 || return 0
+	fill_cache "$dir" unpack_backported_qemu
+	if "$dir/usr/bin/${QEMU[0]}" --version &>/dev/null; then
+		QEMU=("$dir/usr/bin/${QEMU[0]}" -L "$dir/usr/share/qemu" -L "$dir/usr/share/seabios" "${QEMU[@]:1}")
+	else
+		say "QEMU $version may hang a guest that has several CPUs; remove $dir to try again for a newer one"
+	fi
+}
+
 # Nested hypervisors can offer a /dev/kvm that hangs, so only reaching user space counts.
 kvm_works() {
 	local kernel=$1 initramfs=$2 answer console
@@ -50,6 +88,7 @@ launch_qemu() {
 	local emulated="mitigations=off tsc=reliable no_timer_check"
 
 	if ((VM_ICOUNT)); then
+		choose_emulator
 		# Idle time passes in an instant here, which the lockup detectors would misread.
 		args+=(-accel tcg -icount "shift=0,sleep=off" -cpu "$EMULATED_CPU" -smp 1)
 		append+=" $emulated nowatchdog sysctl.kernel.hung_task_timeout_secs=0"
@@ -57,6 +96,7 @@ launch_qemu() {
 		args+=(-accel kvm -cpu host -smp "$VM_CPUS")
 		append+=" $lockups"
 	else
+		choose_emulator
 		args+=(-accel "tcg,thread=multi" -cpu "$EMULATED_CPU" -smp "$VM_CPUS")
 		append+=" $emulated $lockups"
 	fi
@@ -68,7 +108,7 @@ launch_qemu() {
 	with_standard_files "${QEMU[@]}" "${args[@]}" -m "$VM_MEMORY" \
 		-daemonize -pidfile "$dir/pid" \
 		-kernel "$kernel/vmlinuz" -initrd "$dir/initramfs" -append "$append $VM_APPEND" \
-		-serial "file:$dir/console.log" \
+		-serial "file:$dir/console.log" -monitor "pipe:$dir/monitor" \
 		-virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap \
 		-virtfs "local,path=$share,mount_tag=share,security_model=none" \
 		-chardev "pipe,id=control,path=$dir/control" \

@@ -22,10 +22,19 @@ kill_guest() {
 	while guest_is_up "$1"; do sleep 0.05; done
 }
 
+# A kernel that hangs with interrupts off cannot say so itself.
+where_cpus_are() {
+	printf 'info registers -a\n%.0s' 1 2 3 1<>"$1/monitor.in"
+	timeout 1 cat <>"$1/monitor.out" | grep -aE '^(CPU#|RIP=)' || true
+}
+
 # guest_failed DIR REASON
 guest_failed() {
 	# A panic takes a moment to print.
-	if guest_is_up "$1"; then sleep 2; fi
+	if guest_is_up "$1"; then
+		sleep 2
+		where_cpus_are "$1" >>"$1/console.log"
+	fi
 	kill_guest "$1"
 	: >"$1/failed"
 	say "$2; the end of $1/console.log:"
@@ -97,10 +106,10 @@ start_guest() {
 	! guest_is_up "$dir" || die "a guest is already running in $dir"
 	kernel=$(kernel_dir "$VM_KERNEL")
 	share=$(realpath -m "${VM_SHARE:-$dir/share}")
-	rm -rf "$dir"/{control.in,control.out,disk,failed,jobs} "$share/.vm"
+	rm -rf "$dir"/{{control,monitor}.{in,out},disk,failed,jobs} "$share/.vm"
 	mkdir -p "$dir" "$share/.vm"
 	ln -s "$share/.vm" "$dir/jobs"
-	mkfifo -m 600 "$dir"/control.{in,out}
+	mkfifo -m 600 "$dir"/{control,monitor}.{in,out}
 	write_guest_settings "$kernel" "$share" >"$share/.vm/settings"
 	make_initramfs "$kernel" "$share" "$dir/initramfs"
 
@@ -162,5 +171,5 @@ stop_guest() {
 	await_reply "$dir" synced "$ANSWER_SECONDS" || guest_failed "$dir" "the guest hung"
 	check_console "$dir"
 	kill_guest "$dir"
-	rm -rf "$(readlink "$dir/jobs")" "$dir"/{control.in,control.out,disk,initramfs,jobs,pid}
+	rm -rf "$(readlink "$dir/jobs")" "$dir"/{{control,monitor}.{in,out},disk,initramfs,jobs,pid}
 }

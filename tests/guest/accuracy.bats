@@ -9,27 +9,27 @@ load helpers
 # bats file_tags=one-kernel
 
 setup_file() {
-	local share=$GUEST/share/accuracy script
+	local guest=$GUEST-icount status=0
 
-	script=$(
-		cat <<-'EOF'
-			in_directory() { OUT=$STALLSNOOP_SHARE/$1 && mkdir "$OUT" "/run/work/$1" && cd "/run/work/$1"; }
-			insmod "$STALLSNOOP_KO"
-			in_directory healthy
-			start_gated faults none
-			record_steps 3
-			in_directory naps
-			record --wait-period 2ms --max-rate 0 -- schedules nap
-			in_directory periodic
-			record --frequency 100 -- schedules periodic
-		EOF
-	)
-	"$TREE/scripts/vm" --kernel "$KERNEL" --icount --share "$share" --timeout 600 run bash -mc \
-		"OUT=none; source ${TREE@Q}/tests/guest/inside.bash; $script"
+	rm -rf "$guest/share"
+	"$TREE/scripts/vm" --kernel "$KERNEL" --icount start "$guest"
+	GUEST=$guest GUEST_SECONDS=600 OUT=none guest <<-'EOF' || status=$?
+		in_directory() { OUT=$STALLSNOOP_SHARE/$1 && mkdir "$OUT" "/run/work/$1" && cd "/run/work/$1"; }
+		insmod "$STALLSNOOP_KO"
+		in_directory healthy
+		start_gated faults none
+		record_steps 3
+		in_directory naps
+		record --wait-period 2ms --max-rate 0 -- schedules nap
+		in_directory periodic
+		record --frequency 100 -- schedules periodic
+	EOF
+	"$TREE/scripts/vm" stop "$guest"
+	return "$status"
 }
 
 setup() {
-	cd "$GUEST/share/accuracy" || return
+	cd "$GUEST-icount/share" || return
 }
 
 teardown() {

@@ -103,7 +103,7 @@ pauses_by_program() {
 	EOF
 	pauses_by_program '{"indexer-gdc": 2}' named
 	pauses_by_program '{"indexer-ldc": 1, "indexer-gdc": 3}' all
-	expect 'records("thread") | map(.comm) | index("bash") | at_least(0)' all
+	expect 'records("thread") | of(1) | length | equals(1)' all
 	expect "records(\"thread\") | of($(guest 'cat all.pid')) | equals([])" all
 	contains "$(<status)" "\\b$(guest 'cat all.pid')\\b"
 	contains "$(<status)" "\\b$(guest 'cat named.pid')\\b"
