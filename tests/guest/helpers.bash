@@ -90,3 +90,18 @@ first_screen() {
 		contains "$(head -n 24 report.txt)" "$regex" || return
 	done
 }
+
+# Makes $OUT/cluster.tar for start_postgres. initdb is slow under emulation, and refuses root.
+prepare_postgres() {
+	local scratch as_user=()
+
+	scratch=$(mktemp -d)
+	if ((EUID == 0)); then
+		chown nobody "$scratch"
+		as_user=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
+	fi
+	(cd "$scratch" && "${as_user[@]}" /usr/lib/postgresql/15/bin/initdb --no-sync --no-locale \
+		--wal-segsize=1 --auth=trust --username=postgres cluster >/dev/null)
+	tar -C "$scratch" -cf cluster.tar cluster
+	rm -rf "$scratch"
+}

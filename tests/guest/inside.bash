@@ -6,6 +6,7 @@
 set -e -o pipefail
 
 WORK=/run/work/${OUT##*/}
+export WORKLOADS=${BASH_SOURCE[0]%/*}/../workloads
 UNUSUAL_MODULE=/run/unusual-module
 [[ ! -d $WORK ]] || cd "$WORK"
 
@@ -170,4 +171,29 @@ record_steps() {
 	collect "$1"
 	stop_tracer capture
 	finish_gated
+}
+
+# record_both_ways MODE STEPS COMMAND...: a gated workload, under "-p" or as the "command".
+record_both_ways() {
+	local i
+
+	if [[ $1 == -p ]]; then
+		start_gated "${@:3}"
+		record_steps "$2"
+		rm gate
+	else
+		for ((i = 0; i < $2; i++)); do echo; done | record -- "${@:3}"
+	fi
+}
+
+# After the host's prepare_postgres. It listens on a socket in the working directory only.
+start_postgres() {
+	PATH=/usr/lib/postgresql/15/bin:$PATH
+	export PGHOST=$PWD PGUSER=postgres
+	tar -xf "$OUT/cluster.tar"
+	rm "$OUT/cluster.tar"
+	chown -R nobody .
+	setpriv --reuid=nobody --regid=nogroup --clear-groups postgres -D cluster -k "$PWD" -h '' -F \
+		-c shared_buffers=16MB -c dynamic_shared_memory_type=mmap -c jit=off 2>"$OUT/postgres.err" &
+	await_line $! "$OUT/postgres.err" 'ready to accept'
 }

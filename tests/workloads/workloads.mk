@@ -58,3 +58,13 @@ $(WORKLOAD_DIR)/%: tests/workloads/%.java | $(WORKLOAD_DIR)
 $(WORKLOAD_DIR)/%: tests/workloads/%.cs | $(WORKLOAD_DIR)
 	mcs -optimize+ -debug -out:$@.exe $<
 	$(call workload_launcher,mono "$$0.exe")
+
+# goroutines-COMPILER-{pure,cgo}-{full,stripped}, where COMPILER is go, or newer for NEWER_GO.
+GO_VARIANTS := $(foreach compiler,go $(if $(NEWER_GO),newer),$(foreach link,pure cgo,\
+	$(addprefix $(WORKLOAD_DIR)/goroutines-$(compiler)-$(link)-,full stripped)))
+workloads: $(GO_VARIANTS)
+
+$(GO_VARIANTS): $(wildcard tests/workloads/goroutines/*) | $(WORKLOAD_DIR)
+	cd tests/workloads/goroutines && CC=gcc CGO_ENABLED=$(if $(findstring -cgo-,$(@F)),1,0) \
+		$(if $(findstring -newer-,$(@F)),$(NEWER_GO),go) build -buildvcs=false \
+		$(if $(findstring stripped,$(@F)),-ldflags='-s -w') -o $(abspath $@)

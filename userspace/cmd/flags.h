@@ -37,7 +37,7 @@ struct flag_group {
 };
 
 #define TAKES_COMMAND (-1)
-#define MAX_FLAG_GROUPS 4
+#define MAX_FLAG_GROUPS 6
 
 struct subcommand {
 	const char *name, *synopsis, *summary, *examples;

@@ -132,6 +132,6 @@ const struct subcommand cmd_record = {
 	"  stallctl record -p 1234 -d 30s         a running process\n"
 	"  stallctl record -- ./server --port 80  a command and its descendants\n"
 	"  stallctl record -a -- sleep 10         everything, while the command runs\n",
-	{ &flags, &target_flags, &sampling_flags, &pause_flags }, TAKES_COMMAND, run,
+	{ &flags, &target_flags, &sampling_flags, &pause_flags, &probe_flags }, TAKES_COMMAND, run,
 };
 /* clang-format on */

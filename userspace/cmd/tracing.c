@@ -133,6 +133,12 @@ const struct flag_group sampling_flags = { "Sampling", (const struct flag[]){
 	  "sampled stacks a second on each CPU; 0 for no limit (100)", .most = STALLSNOOP_MAX_RATE },
 	{},
 } };
+
+const struct flag_group probe_flags = { "Off unless asked for", (const struct flag[]){
+	{ "alloc", 0, FLAG_SIZE, &tracing.alloc_period_bytes, "SIZE",
+	  "sample allocations, one in SIZE bytes (512K); slows every call", 1, 1LL << 40, "512K" },
+	{},
+} };
 /* clang-format on */
 
 static char *describe_pids(const struct target *target)

@@ -6,7 +6,7 @@
 #include "cmd/flags.h"
 #include "record/options.h"
 
-extern const struct flag_group target_flags, pause_flags, sampling_flags;
+extern const struct flag_group target_flags, pause_flags, sampling_flags, probe_flags;
 
 /* What the flags have set. */
 extern struct record_options tracing;

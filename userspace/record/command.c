@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "runtimes/arch.h"
+#include "runtimes/runtime.h"
 
 /* The system's loader, not the program's own, which could be any code at all. */
 static void list_libraries(const char *program, GPtrArray *files)
@@ -26,6 +27,20 @@ static void list_libraries(const char *program, GPtrArray *files)
 		if (path && end > path + strlen(" => /"))
 			g_ptr_array_add(files, g_strndup(path + strlen(" => "),
 							 end - 1 - path - strlen(" => ")));
+	}
+}
+
+/* A file that is not there is passed over later. */
+static void list_launched_runtimes(const char *program, GPtrArray *files)
+{
+	g_autofree char *real = realpath(program, NULL);
+	g_autofree char *directory = g_path_get_dirname(real ?: program);
+	const struct runtime *runtime;
+
+	for (unsigned int i = 1; (runtime = runtime_at(i)); i++) {
+		if (runtime->loaded_from)
+			g_ptr_array_add(files,
+					g_canonicalize_filename(runtime->loaded_from, directory));
 	}
 }
 
@@ -79,6 +94,7 @@ int command_prepare(struct command *command, char *const *arguments, GPtrArray *
 	binary = find_interpreter(program) ?: g_steal_pointer(&program);
 	g_ptr_array_add(files, binary);
 	list_libraries(binary, files);
+	list_launched_runtimes(binary, files);
 
 	if (pipe2(gate, O_CLOEXEC))
 		return error_set(error, "cannot make a pipe: %s", strerror(errno));

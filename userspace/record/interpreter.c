@@ -12,6 +12,9 @@
 /* Shorter delays are not worth reading a file for. */
 #define WORTH_ASKING_NS (2 * NS_PER_MS)
 
+/* More than an address space holds, so the request failed. */
+#define IMPOSSIBLE_BYTES (UINT64_C(1) << 47)
+
 static void add_pair(struct interpreter *interpreter, int stop, int resume, const char *runtime)
 {
 	g_assert(interpreter->rules.pair_count < MAX_SIGNAL_PAIRS);
@@ -218,6 +221,22 @@ static void on_pause_probe(struct interpreter *interpreter, const struct stallsn
 	pause_watch_feed(pauses_of(interpreter, &hit->task, event.time_ns), &event);
 }
 
+static void on_allocation(struct interpreter *interpreter, const struct stallsnoop_hit *hit)
+{
+	const struct named_stack *named = stacks_find(interpreter->stacks, hit->stack_id);
+	uint64_t count = hit->header.flags & STALLSNOOP_HIT_FETCHED(1) ? hit->arguments[1] : 1;
+	struct allocation allocation = {
+		.task = task_from(&hit->task, named->goid),
+		.stack = named->user,
+		.time_ns = time_of(&hit->header),
+		.size = (int64_t)(hit->arguments[0] * count),
+		.weight_bytes = (int64_t)hit->weight,
+	};
+
+	if (hit->weight < IMPOSSIBLE_BYTES && !runtime_allocation_is_nested(named->user))
+		emit(interpreter, TABLE_ALLOCATIONS, &allocation);
+}
+
 static void on_hit(struct interpreter *interpreter, const struct stallsnoop_hit *hit)
 {
 	switch (cookie_role(hit->cookie)) {
@@ -232,6 +251,9 @@ static void on_hit(struct interpreter *interpreter, const struct stallsnoop_hit 
 		break;
 	case PROBE_PAUSE_END:
 		on_pause_probe(interpreter, hit, PAUSE_END);
+		break;
+	case PROBE_ALLOCATION:
+		on_allocation(interpreter, hit);
 		break;
 	default:
 		break;

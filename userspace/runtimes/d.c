@@ -12,6 +12,11 @@ static void plan_pauses(struct binary *binary, struct probe_plan *plan)
 	plan_pause_functions(plan, binary, "thread_suspendAll", "thread_resumeAll");
 }
 
+/* gc_qalloc() returns a structure, whose address comes first. */
+static const struct allocator allocators[] = {
+	{ "gc_malloc", 1 }, { "gc_calloc", 1 }, { "gc_qalloc", 2 }, { "gc_realloc", 2 }, {},
+};
+
 const struct runtime runtime_d = {
 	.name = "d",
 	.title = "D",
@@ -20,4 +25,5 @@ const struct runtime runtime_d = {
 	/* Version 2.101 moved from SIGUSR1 and SIGUSR2 to the first real-time signals. */
 	.signals = { { 10, 12 }, { 34, 35 } },
 	.plan_pauses = plan_pauses,
+	.allocators = allocators,
 };

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Mono. In its default hybrid mode it signals only blocked threads, after the others have parked.
- */
+/* Mono. In its default mode it signals only blocked threads, once the others have parked. */
 #include "runtimes/runtime.h"
 
 static bool recognize(struct binary *binary)

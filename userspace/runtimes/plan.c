@@ -12,13 +12,6 @@ bool binary_has_function(struct binary *binary, const char *function)
 	return binary_find_function(binary, function, &offset);
 }
 
-bool binary_has_usdt(struct binary *binary, const char *provider, const char *name)
-{
-	struct usdt_site site;
-
-	return binary_find_usdt(binary, provider, name, &site, 1);
-}
-
 static struct planned_probe *add_probe(struct probe_plan *plan, enum probe_role role,
 				       uint64_t offset)
 {
@@ -109,4 +102,16 @@ int plan_usdt(struct probe_plan *plan, struct binary *binary, enum probe_role ro
 		}
 	}
 	return (int)count;
+}
+
+bool plan_pause_usdt(struct probe_plan *plan, struct binary *binary, const char *provider,
+		     const char *begin, const char *end, const struct usdt_fetch *fetches)
+{
+	uint32_t before = plan->count;
+
+	if (plan_usdt(plan, binary, PROBE_PAUSE_END, provider, end, NULL) > 0 &&
+	    plan_usdt(plan, binary, PROBE_PAUSE_BEGIN, provider, begin, fetches) > 0)
+		return true;
+	plan->count = before;
+	return false;
 }

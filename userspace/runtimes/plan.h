@@ -4,6 +4,7 @@
 #define STALLCTL_RUNTIMES_PLAN_H
 
 #include <stallsnoop/netlink.h>
+#include <stddef.h>
 
 #include "symbols/binary.h"
 
@@ -40,7 +41,6 @@ struct probe_plan {
 };
 
 bool binary_has_function(struct binary *binary, const char *function);
-bool binary_has_usdt(struct binary *binary, const char *provider, const char *name);
 
 /* NULL if there is no such function, or if it already has a probe in this role. */
 struct planned_probe *plan_function(struct probe_plan *plan, struct binary *binary,
@@ -62,5 +62,9 @@ struct usdt_fetch {
 /* Probes every site. Returns how many there are, or -1 if one lacks an argument to be fetched. */
 int plan_usdt(struct probe_plan *plan, struct binary *binary, enum probe_role role,
 	      const char *provider, const char *name, const struct usdt_fetch *fetches);
+
+/* Probes both, or neither. @fetches are for the first. */
+bool plan_pause_usdt(struct probe_plan *plan, struct binary *binary, const char *provider,
+		     const char *begin, const char *end, const struct usdt_fetch *fetches);
 
 #endif

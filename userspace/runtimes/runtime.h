@@ -6,6 +6,7 @@
 #ifndef STALLCTL_RUNTIMES_RUNTIME_H
 #define STALLCTL_RUNTIMES_RUNTIME_H
 
+#include "model/stack.h"
 #include "runtimes/plan.h"
 
 struct allocator {
@@ -20,6 +21,7 @@ struct runtime {
 	const char *pause_noun;
 
 	bool (*recognize)(struct binary *binary);
+	const char *loaded_from; /* a file that its launcher opens, from the launcher's directory */
 
 	struct {
 		int stop, resume;
@@ -32,6 +34,9 @@ struct runtime {
 	/* Optional. Names the number that the PROBE_PAUSE_BEGIN probe fetched, or returns NULL. */
 	const char *(*reason)(int64_t number);
 
+	/* Optional. False unless every offset is certain. */
+	bool (*find_coroutines)(struct binary *binary, struct stallsnoop_coroutines *coroutines);
+
 	const struct allocator *allocators; /* until one with no function */
 	const uint8_t *argument_registers; /* NULL: the C convention */
 	bool moves_stacks; /* return probes would crash it */
@@ -41,8 +46,8 @@ struct runtime {
 const struct runtime *runtime_at(unsigned int index);
 const struct runtime *runtime_named(const char *name);
 
-/* Whether a frame's function is one that --alloc probes. */
-bool runtime_is_allocator(const char *function);
+/* Whether the allocator at the top of @stack was called by another that --alloc probes. */
+bool runtime_allocation_is_nested(const struct stack *stack);
 
 /* The symbolizer's inspect function: a struct plan_request in, a struct probe_plan out. */
 void runtime_inspect(struct binary *binary, const void *request, void *plan);

@@ -5,7 +5,7 @@
 #include "runtimes/runtime.h"
 
 /* Of several in one process, the earliest here is taken to be its runtime. */
-#define RUNTIMES(X) X(d) X(boehm) X(mono)
+#define RUNTIMES(X) X(jvm) X(go) X(sbcl) X(mono) X(d) X(boehm) X(cpython) X(libc)
 
 #define DECLARE(name) extern const struct runtime runtime_##name;
 #define ADDRESS(name) &runtime_##name,
@@ -28,7 +28,7 @@ const struct runtime *runtime_named(const char *name)
 	return NULL;
 }
 
-bool runtime_is_allocator(const char *function)
+static bool is_allocator(const char *function)
 {
 	/* Debug information knows glibc's functions by their inner names. */
 	static const char *const aliases[] = { "__GI_", "__libc_", "__" };
@@ -43,6 +43,26 @@ bool runtime_is_allocator(const char *function)
 			if (!strcmp(function, at->function))
 				return true;
 		}
+	}
+	return false;
+}
+
+bool runtime_allocation_is_nested(const struct stack *stack)
+{
+	bool is_caller = false;
+
+	for (unsigned int i = 0; stack && i < stack->depth; i++) {
+		const struct frame *frame = &stack->frames[i];
+
+		/* A signal handler did not allocate on behalf of what it interrupted. */
+		if (frame->flags & FRAME_SIGNAL)
+			break;
+		/* An inlined copy of an allocator has no probe. */
+		if (frame->flags & FRAME_INLINED)
+			continue;
+		if (is_caller && is_allocator(frame->function))
+			return true;
+		is_caller = true;
 	}
 	return false;
 }
@@ -78,6 +98,8 @@ void runtime_inspect(struct binary *binary, const void *request_bytes, void *pla
 			plan->runtime = plan->owner;
 		if (request->pauses && runtime->plan_pauses)
 			runtime->plan_pauses(binary, plan);
+		if (runtime->find_coroutines && !plan->has_coroutines)
+			plan->has_coroutines = runtime->find_coroutines(binary, &plan->coroutines);
 		if (request->allocations)
 			plan_allocators(runtime, binary, plan);
 	}

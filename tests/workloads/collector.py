@@ -1,0 +1,25 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Makes garbage and collects once for each line of input, then prints its own account."""
+
+import gc
+import os
+import sys
+import time
+
+collections = []
+gc.callbacks.append(lambda phase, info: phase == "stop" and collections.append(info["generation"]))
+print("ready", file=sys.stderr, flush=True)
+gc.disable()
+since = None
+for step, _ in enumerate(sys.stdin, 1):
+    if not since:
+        collections.clear()
+        since = time.monotonic_ns()
+    gc.enable()
+    garbage = [[] for _ in range(5000)]
+    gc.collect()
+    gc.disable()
+    until = time.monotonic_ns()
+    print("collected", step, file=sys.stderr, flush=True)
+print(f'{{"pid": {os.getpid()}, "since_ns": {since}, "until_ns": {until},'
+      f' "pauses": {len(collections)}, "generations": {collections}}}')

@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0
+/* CPython. The cycle collector holds the interpreter's lock, which stops all Python code. */
+#include <glib.h>
+
+#include "runtimes/runtime.h"
+
+static bool recognize(struct binary *binary)
+{
+	return binary_has_function(binary, "PyGC_Collect");
+}
+
+static void plan_pauses(struct binary *binary, struct probe_plan *plan)
+{
+	static const struct usdt_fetch generation[] = { { 1 }, {} };
+
+	if (!plan_pause_usdt(plan, binary, "python", "gc__start", "gc__done", generation))
+		plan_pause_usdt(plan, binary, "python", "gc__start", "gc__done", NULL);
+}
+
+static const char *reason(int64_t generation)
+{
+	static const char *const names[] = { "generation 0", "generation 1", "generation 2" };
+
+	return (uint64_t)generation < G_N_ELEMENTS(names) ? names[generation] : NULL;
+}
+
+const struct runtime runtime_cpython = {
+	.name = "cpython",
+	.title = "CPython",
+	.pause_noun = "GC pause",
+	.recognize = recognize,
+	.plan_pauses = plan_pauses,
+	.without_probes = "its Python was built without --with-dtrace",
+	.reason = reason,
+};

@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Go. Its signals do not bracket a pause, and it moves stacks, so only entry probes will do. No
+ * function is called once the world has stopped: the last thread to arrive marks that moment.
+ */
+#include <glib.h>
+
+#include "runtimes/arch.h"
+#include "runtimes/runtime.h"
+
+#define FIRST_VERSION_WITH_REASON 21
+
+static bool recognize(struct binary *binary)
+{
+	return binary_go_version(binary);
+}
+
+static void plan_pauses(struct binary *binary, struct probe_plan *plan)
+{
+	struct planned_probe *begin = plan_pause_functions(
+		plan, binary, "runtime.stopTheWorldWithSema", "runtime.startTheWorldWithSema");
+
+	if (!begin)
+		return;
+	if (binary_go_version(binary) >= FIRST_VERSION_WITH_REASON)
+		probe_fetch_argument(begin, go_argument_registers, 1, sizeof(uint8_t), 0);
+	plan_function(plan, binary, PROBE_THREAD_STOPPED, "runtime.gcstopm");
+	/* A thread on its way into a system call stops here; the name depends on the version. */
+	plan_function(plan, binary, PROBE_THREAD_STOPPED, "runtime.entersyscall_gcwait");
+	plan_function(plan, binary, PROBE_THREAD_STOPPED, "runtime.entersyscallHandleGCWait");
+}
+
+static bool find_coroutines(struct binary *binary, struct stallsnoop_coroutines *coroutines)
+{
+	struct go_layout go;
+
+	if (!binary_go_layout(binary, &go))
+		return false;
+	*coroutines = (struct stallsnoop_coroutines){
+		.tls = go.tls_g,
+		.worker = go.g_m,
+		.worker_tid = go.m_procid,
+		.running = go.m_curg,
+		.id = go.g_goid,
+		.stack_low = go.g_stack_lo,
+		.stack_high = go.g_stack_hi,
+		.parked_ip = go.g_sched_pc,
+		.parked_sp = go.g_sched_sp,
+		.parked_fp = go.g_sched_bp,
+	};
+	return true;
+}
+
+/* The values of the runtime's stwReason. */
+static const char *reason(int64_t number)
+{
+	static const char *const reasons[] = {
+		NULL,
+		"GC mark termination",
+		"GC sweep termination",
+		"write heap dump",
+		"goroutine profile",
+		"goroutine profile cleanup",
+		"all goroutines stack trace",
+		"read mem stats",
+		"AllThreadsSyscall",
+		"GOMAXPROCS",
+		"start trace",
+		"stop trace",
+	};
+
+	return (uint64_t)number < G_N_ELEMENTS(reasons) ? reasons[number] : NULL;
+}
+
+const struct runtime runtime_go = {
+	.name = "go",
+	.title = "Go",
+	.pause_noun = "Stop-the-world",
+	.recognize = recognize,
+	.plan_pauses = plan_pauses,
+	.without_probes = "its table of functions lacks those that stop and start the world",
+	.reason = reason,
+	.find_coroutines = find_coroutines,
+	.allocators = (const struct allocator[]){ { "runtime.mallocgc", 1 }, {} },
+	.argument_registers = go_argument_registers,
+	.moves_stacks = true,
+};

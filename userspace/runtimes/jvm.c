@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0
+/* HotSpot. Its operation begins once every thread is at the safepoint, and carries the name. */
+#include "runtimes/runtime.h"
+
+static bool recognize(struct binary *binary)
+{
+	return binary_has_function(binary, "JNI_CreateJavaVM");
+}
+
+static void plan_pauses(struct binary *binary, struct probe_plan *plan)
+{
+	static const struct usdt_fetch operation[] = { { 1, STALLSNOOP_ARGUMENT_TEXT }, {} };
+
+	if (!plan_pause_usdt(plan, binary, "hotspot", "safepoint__begin", "safepoint__end", NULL))
+		return;
+	plan_usdt(plan, binary, PROBE_WORLD_STOPPED, "hotspot", "vmops__begin", operation);
+	plan_function(plan, binary, PROBE_THREAD_STOPPED,
+		      "_ZN20SafepointSynchronize5blockEP10JavaThread");
+}
+
+const struct runtime runtime_jvm = {
+	.name = "jvm",
+	.title = "JVM",
+	.pause_noun = "Safepoint",
+	.recognize = recognize,
+	.loaded_from = "../lib/server/libjvm.so",
+	.plan_pauses = plan_pauses,
+	.without_probes = "its libjvm.so was built without HotSpot's USDT probes",
+};
