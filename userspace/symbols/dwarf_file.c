@@ -121,6 +121,8 @@ static void index_units(struct dwarf_file *file, struct pool *pool, const struct
 			file->damaged |= status <= 0;
 			break;
 		}
+		/* A unit without its abbreviations would pass for one without code. */
+		file->damaged |= dwarf_tag(&die) == DW_TAG_invalid;
 		index_unit(file, pool, code, &die);
 	}
 	vector_trim(&file->units, pool, CHARGE_LINES, sizeof(struct unit_slot));

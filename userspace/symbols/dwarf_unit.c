@@ -46,6 +46,9 @@ static const char *copy_path(struct compiler *compiler, const char *path)
 	if (*path != '/' && directory && *directory == '/' &&
 	    (size_t)snprintf(joined, sizeof(joined), "%s/%s", directory, path) < sizeof(joined))
 		path = joined;
+	/* LDC puts its library's files in the directory "/". */
+	while (path[0] == '/' && path[1] == '/')
+		path++;
 	return pool_string(compiler->pool, path, strnlen(path, PATH_MAX));
 }
 

@@ -6,6 +6,8 @@
 #include "symbols/bytes.h"
 #include "symbols/cache.h"
 
+#define GO_OLDEST_VERSION 18
+
 struct go_table {
 	struct bytes names, units, files, values, functions;
 	uint64_t function_count;

@@ -31,6 +31,8 @@ struct object *object_open(struct pool *pool, const struct file_source *source, 
 		object->faults = FAULT_DAMAGED;
 	object->build_id = keep_build_id(object);
 	object->is_go = go_program_open(&object->go, &object->elf.image);
+	if (!object->is_go && go_version(&object->elf.image) >= GO_OLDEST_VERSION)
+		object->faults |= FAULT_DAMAGED;
 	plt_init(&object->plt, &object->elf.image);
 	return object;
 }
@@ -145,7 +147,7 @@ static struct dwarf_unit *find_unit(struct object *object, uint64_t address)
 	return unit;
 }
 
-unsigned int object_describe(struct object *object, uint64_t offset, struct symbol_frame *frames,
+static unsigned int describe(struct object *object, uint64_t offset, struct symbol_frame *frames,
 			     unsigned int max_frames)
 {
 	struct dwarf_unit *unit;
@@ -166,4 +168,18 @@ unsigned int object_describe(struct object *object, uint64_t offset, struct symb
 		return dwarf_unit_describe(unit, object->pool, address, name, frames, max_frames);
 	frames[0].function = name;
 	return 1;
+}
+
+unsigned int object_describe(struct object *object, uint64_t offset, struct symbol_frame *frames,
+			     unsigned int max_frames)
+{
+	unsigned int count = memo_find(&object->memo, offset, frames, max_frames);
+
+	if (count)
+		return count;
+	count = describe(object, offset, frames, max_frames);
+	/* A name without a line is found again as quickly as it would be recalled. */
+	if (count > 1 || frames[0].source)
+		memo_add(&object->memo, object->pool, offset, frames, count);
+	return count;
 }

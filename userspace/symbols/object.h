@@ -6,6 +6,7 @@
 #include "symbols/dwarf_file.h"
 #include "symbols/fault.h"
 #include "symbols/go_program.h"
+#include "symbols/memo.h"
 #include "symbols/plt.h"
 #include "symbols/rule_table.h"
 
@@ -19,6 +20,7 @@ struct object {
 	struct mapped_elf elf, debug, shared_debug;
 	struct symbol_table symbols;
 	struct dwarf_file dwarf;
+	struct memo memo;
 	struct rule_table rules;
 	struct cfi eh_frame, debug_frame;
 	struct plt plt;

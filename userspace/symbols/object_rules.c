@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Chooses the unwind rule for an address: from the file's tables, or else from code that is plain.
- */
+/* Chooses the unwind rule for an address: from the file's tables, or else from its code. */
 #include "symbols/object.h"
 
 #include "symbols/decompress.h"

@@ -232,6 +232,45 @@ static void doubtful_perf_maps_are_refused(void **state)
 	check_perf_map_is_refused(make_older_than_the_process);
 }
 
+static void check_one_warning(const struct sample *sample, const char *about, const char *pattern)
+{
+	g_autofree char *warnings = NULL;
+
+	warnings_begin();
+	stack_put(sample_unwind(sample));
+	stack_put(sample_unwind(sample));
+	warnings = warnings_end();
+	assert_int_equal(count_matches(warnings, about), 1);
+	assert_int_equal(count_matches(warnings, "\n"), 1);
+	assert_stack(sample, pattern);
+}
+
+/* It still runs, since only the section headers are at the end. */
+static void truncated_binary_gives_offsets_and_one_warning(void **state)
+{
+	struct sample damaged, sound;
+	struct stat status;
+
+	stage_copy("alpha.exe", "app");
+	assert_int_equal(stat("app", &status), 0);
+	assert_int_equal(truncate("app", status.st_size - 100), 0);
+	damaged = actor_run("./app sample");
+	sound = actor_run("./omega sample");
+	check_one_warning(&damaged, "/app: is truncated or corrupt", STRIPPED_STACK);
+	assert_stack(&sound, OMEGA_STACK);
+}
+
+static void empty_perf_map_gives_addresses_and_one_warning(void **state)
+{
+	struct actor actor = actor_start("./alpha " CONTAINER "jit compiled wait");
+	struct sample sample = actor_sample(&actor);
+	g_autofree char *path = g_strdup_printf("/proc/%d/root/tmp/perf-1.map", (int)sample.pid);
+
+	assert_int_equal(truncate(path, 0), 0);
+	check_one_warning(&sample, "/tmp/perf-1.map: is empty", "alpha_leaf [anon]+0x*");
+	actor_finish(&actor);
+}
+
 static struct sample run_stripped(void)
 {
 	stage_copy("alpha.stripped", "app");
@@ -329,6 +368,8 @@ int main(void)
 		stage_test(perf_map_in_a_container_keeps_growing),
 		stage_test(perf_map_outlasts_its_container),
 		stage_test(doubtful_perf_maps_are_refused),
+		stage_test(truncated_binary_gives_offsets_and_one_warning),
+		stage_test(empty_perf_map_gives_addresses_and_one_warning),
 		stage_test(debuglink_is_followed_past_a_wrong_file),
 		stage_test(private_debug_file_of_another_user_is_refused),
 		stage_test(build_id_is_looked_up_in_the_process_root),

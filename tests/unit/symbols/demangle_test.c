@@ -108,9 +108,8 @@ static void check_library(const char *path, unsigned int allowed_per_thousand)
 	g_autofree char *output = output_of(
 		"nm -D --defined-only %s | awk '$2 ~ /[TW]/ && $3 ~ /^_[DZR]/ { print $3 }'", path);
 	unsigned int count = 0, left = 0;
-	char *rest;
 
-	for (char *raw = strtok_r(output, "\n", &rest); raw; raw = strtok_r(NULL, "\n", &rest)) {
+	for (char *rest = output, *raw; (raw = next_line(&rest));) {
 		count++;
 		left += !strncmp(demangled(raw), raw, 3);
 	}

@@ -22,7 +22,7 @@ SYM_GO := $(foreach go,go $(if $(NEWER_GO),newer-go),$(addprefix $(go)-,$(SYM_GO
 
 SYM_FIXTURES := $(addprefix $(SYM_OUT)/,$(SYM_STACKS) $(SYM_GO) $(SYM_GO:=-stripped) \
 	library.so library-stripped.so library-mini.so library-linked.so library-dwz.so \
-	names-short.so names-long.so ledger indexer-ldc indexer-gdc \
+	library-other.so stacks-clang names-short.so names-long.so cart ledger indexer-ldc indexer-gdc \
 	$(if $(NEWER_LDC),indexer-newer-ldc))
 
 .PHONY: symbol-fixtures
@@ -49,9 +49,17 @@ $(SYM_OUT)/library-mini.so: $(SYM_OUT)/library.so
 
 # With no build ID, only the debuglink's CRC ties it to its debug file.
 $(SYM_OUT)/library-linked.so: $(SYM_IN)/library.c
-	gcc -O2 -g -shared -fPIC -Wl,--build-id=none -o $@ $<
-	objcopy --only-keep-debug $@ $@.debug
-	objcopy --strip-all --add-gnu-debuglink=$@.debug $@
+	gcc -O2 -g -shared -fPIC -Wl,--build-id=none -o $@.full $<
+	objcopy --only-keep-debug $@.full $@.debug
+	objcopy --strip-all --add-gnu-debuglink=$@.debug $@.full $@
+
+# The same code under another build ID.
+$(SYM_OUT)/library-other.so: $(SYM_IN)/library.c
+	gcc -O2 -g -shared -fPIC -Wl,--build-id=md5,-soname,libshop.so.1 -o $@ $<
+
+# Its DWARF has no .debug_aranges, and refers to strings and addresses by index.
+$(SYM_OUT)/stacks-clang: $(SYM_IN)/stacks.c
+	clang -O2 -g -w -pthread -Dnoipa=noinline -o $@ $<
 
 $(SYM_OUT)/library-dwz.so: $(SYM_IN)/stacks.c
 	gcc -O2 -g -shared -fPIC -Wl,-Bsymbolic -o $@ $<
@@ -63,6 +71,9 @@ $(SYM_OUT)/names-short.so: $(SYM_IN)/names.c
 
 $(SYM_OUT)/names-long.so: $(SYM_IN)/names.c
 	gcc -shared -nostdlib -DPREFIX="\"f$$(printf %0200d 0)\"" -o $@ $<
+
+$(SYM_OUT)/cart: $(SYM_IN)/cart.cc
+	g++ -O2 -pthread -o $@ $<
 
 $(SYM_OUT)/ledger: $(SYM_IN)/ledger.rs
 	$(SYM_RUSTC) -O -g -o $@ $<

@@ -109,7 +109,7 @@ static void signals_and_preemption_unwind(void **state)
 static void check_clock(const char *path)
 {
 	check_stack(path, "clock", "__vdso_clock_gettime",
-		    "^\\S*clock_gettime time.now time.Now " TO_ROOT);
+		    "^\\S*clock_gettime time.now (time.runtimeNow )?time.Now " TO_ROOT);
 }
 
 static void the_vdso_runs_on_a_borrowed_stack(void **state)

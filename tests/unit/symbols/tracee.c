@@ -43,11 +43,10 @@ static void add_mapping(struct tracee *tracee, const char *line)
 static void read_mappings(struct tracee *tracee)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%d/maps", tracee->pid), *text = NULL;
-	char *rest;
 
 	assert_true(g_file_get_contents(path, &text, NULL, NULL));
 	g_array_set_size(tracee->mappings, 0);
-	for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
+	for (char *rest = text, *line; (line = next_line(&rest));)
 		add_mapping(tracee, line);
 }
 

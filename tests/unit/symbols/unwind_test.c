@@ -176,10 +176,11 @@ static void jit_code_is_named_as_its_map_grows(void **state)
 	assert_int_equal(world->warnings, 0);
 }
 
-static void d_and_rust_are_demangled(void **state)
+static void cxx_d_and_rust_are_demangled(void **state)
 {
 	static const char in_d[] = "indexer.load_batch D main .*_start complete$";
 
+	check_stack("cart", NULL, "sleep", "^sleep shop::Cart<long>::wait .* complete$");
 	check_stack("indexer-ldc", NULL, "gc_collect", in_d);
 	check_stack("indexer-gdc", NULL, "gc_collect", in_d);
 	if (getenv("NEWER_LDC") && *getenv("NEWER_LDC"))
@@ -219,7 +220,7 @@ int main(void)
 		cmocka_unit_test(a_second_run_parses_nothing_again),
 		cmocka_unit_test(a_stack_may_not_fit_the_cache_at_once),
 		cmocka_unit_test(jit_code_is_named_as_its_map_grows),
-		cmocka_unit_test(d_and_rust_are_demangled),
+		cmocka_unit_test(cxx_d_and_rust_are_demangled),
 		cmocka_unit_test(a_32_bit_task_is_marked_cut),
 	};
 

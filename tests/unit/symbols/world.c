@@ -81,7 +81,7 @@ struct symbol_usage world_usage(const struct world *world)
 	return usage;
 }
 
-static unsigned int look_up(struct world *world, const char *path, uint64_t offset)
+unsigned int world_look_up(struct world *world, const char *path, uint64_t offset)
 {
 	return symbol_cache_lookup(world->cache, world_file(world, path), offset, world->frames,
 				   STACK_MAX_DEPTH);
@@ -89,14 +89,14 @@ static unsigned int look_up(struct world *world, const char *path, uint64_t offs
 
 const char *world_name(struct world *world, const char *path, uint64_t offset)
 {
-	const char *name = world->frames[look_up(world, path, offset) - 1].function;
+	const char *name = world->frames[world_look_up(world, path, offset) - 1].function;
 
 	return name ? name : "?";
 }
 
 char *world_describe(struct world *world, const char *path, uint64_t offset)
 {
-	unsigned int count = look_up(world, path, offset);
+	unsigned int count = world_look_up(world, path, offset);
 	GString *text = g_string_new("");
 
 	for (unsigned int i = 0; i < count; i++) {
@@ -176,6 +176,11 @@ char *output_of(const char *format, ...)
 	if (!g_spawn_sync(NULL, argv, NULL, 0, NULL, NULL, &output, NULL, &status, NULL) || status)
 		fail_msg("failed: %s", command);
 	return output;
+}
+
+char *next_line(char **text)
+{
+	return *text && **text ? strsep(text, "\n") : NULL;
 }
 
 void check_matches(const char *text, const char *regex, const char *file, int line)

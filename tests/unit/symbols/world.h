@@ -38,6 +38,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(World, world_destroy)
 uint32_t world_file(struct world *world, const char *path);
 struct symbol_usage world_usage(const struct world *world);
 
+/* Fills in @world->frames, and returns their number. */
+unsigned int world_look_up(struct world *world, const char *path, uint64_t offset);
+
 /* The function that holds @offset, not one inlined there; "?" if it has no name. */
 const char *world_name(struct world *world, const char *path, uint64_t offset);
 
@@ -59,6 +62,9 @@ struct text_section text_of(const char *path);
 
 /* The standard output of a shell command that has to succeed. To be freed. */
 char *output_of(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* NULL at the end. Under ASan, strtok_r() would measure the whole text for every line. */
+char *next_line(char **text);
 
 void check_matches(const char *text, const char *regex, const char *file, int line);
 #define assert_matches(text, regex) check_matches(text, regex, __FILE__, __LINE__)
