@@ -100,7 +100,7 @@ static void every_instruction_unwinds(void **state)
 		"^keep realigned tour",
 		"^clock_gettime@plt read_clock tour",
 		"^\\S*clock_gettime clock_gettime read_clock tour",
-		"^" SIGNAL ".*raise tour",
+		("^" SIGNAL ".*raise tour"),
 		"^vfork tour",
 	};
 
