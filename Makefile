@@ -50,7 +50,7 @@ module:
 		{ echo "no kernel headers in $(KDIR): install them, or set KDIR" >&2; exit 1; }
 	@mkdir -p $(BUILD)/$(RELEASE)
 	@cp -rsf $(addprefix $(CURDIR)/,Kbuild VERSION module include) $(BUILD)/$(RELEASE)/
-	$(MAKE) -C $(KDIR) M=$(abspath $(BUILD))/$(RELEASE) modules
+	$(MAKE) -C $(KDIR) M=$(abspath $(BUILD))/$(RELEASE) CONFIG_DEBUG_INFO_BTF_MODULES= modules
 
 print-flags:
 	@echo $(subst ",\",$(INCLUDES)) $(WARNINGS)

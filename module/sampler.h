@@ -71,7 +71,9 @@ struct ss_limiter {
 
 static inline void ss_limiter_init(struct ss_limiter *limiter, __u32 rate, __u64 now)
 {
-	*limiter = (struct ss_limiter){ .window_ns = now, .rate = rate, .tokens = SS_LIMIT_BURST };
+	*limiter = (struct ss_limiter){ .window_ns = now,
+					.rate = rate,
+					.tokens = SS_LIMIT_BURST + rate };
 }
 
 static inline void ss_limiter_roll(struct ss_limiter *limiter, __u64 now)

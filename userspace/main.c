@@ -10,7 +10,8 @@
 #include "store/capture.h"
 
 static const struct subcommand *const subcommands[] = {
-	&cmd_record, &cmd_report, &cmd_watch, &cmd_gc, &cmd_export, &cmd_status,
+	&cmd_record,	&cmd_report, &cmd_watch,  &cmd_gc,
+	&cmd_summarize, &cmd_diff,   &cmd_export, &cmd_status,
 };
 
 static void print_help(FILE *out)

@@ -31,3 +31,8 @@ def has_frames($names): must(in_order($names); "a stack with \($names | join(" <
 def named($comm): map(select(.comm == $comm));
 def caused($cause): map(select(.cause == $cause));
 def under($function): map(select(.stack // [] | index([$function])));
+
+def spans: records("span");
+def labelled($name): map(select(.["label"] == $name));
+def parts_add_up: spans | map(select(.end_tid | not)) |
+	each(.duration_ns as $all | .running_ns + .runqueue_ns + .blocked_ns + .paused_ns | equals($all));

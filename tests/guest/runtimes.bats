@@ -108,18 +108,20 @@ agrees_within_account() {
 
 # bats test_tags=one-kernel
 @test "attaching and detaching, by kill -9 too, leaves busy Go and Java programs unharmed" {
-	GUEST_SECONDS=$((120 + 10 * ${ATTACH_ROUNDS:=4})) guest "
+	rounds=${ATTACH_ROUNDS:-4}
+	GUEST_SECONDS=$((120 + 10 * rounds)) guest "
 		mkfifo never
 		goroutines-go-cgo-full churn <>never >/dev/null 2>\$OUT/go.err &
 		go=\$!
 		start_gated $JAVA Safepoints churn
-		for ((round = 0; round < $ATTACH_ROUNDS; round++)); do
+		for ((round = 0; round < $rounds; round++)); do
 			rm -f \$OUT/live.*
 			start_tracer live stallctl gc -p \$go,\$WORKLOAD
 			await_line \$! \$OUT/live.out ' go '
 			await_line \$! \$OUT/live.out ' jvm '
 			if ((round % 2)); then stop_tracer live; else kill -KILL \$!; fi
 		done 2>\$OUT/rounds.err
+		((round == $rounds))
 		await module_is_idle
 		collect 1
 		kill -0 \$go

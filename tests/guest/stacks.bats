@@ -48,5 +48,5 @@ handler_stacks_are_whole() {
 		signal_tracer capture CONT
 		stop_tracer capture
 	EOF
-	expect 'pauses | (length | equals(2)), each(.stack | has_frames(["D main", "main"]))'
+	expect 'pauses | (length | equals(2)), each(.stack | has_frames(["D main", "_start"]))'
 }

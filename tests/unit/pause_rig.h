@@ -31,7 +31,7 @@ static struct rig {
 	struct pause pauses[MAX_ROWS];
 	struct pause_thread threads[MAX_ROWS];
 	int pause_count, thread_count;
-	int64_t paused_ns[MAX_TID], process_paused_ns;
+	int64_t paused_ns[MAX_TID];
 } rig;
 
 static inline void keep_row(void *context, enum table table, const void *row)
@@ -56,11 +56,6 @@ static inline void thread_paused(void *context, int64_t tid, const struct time_s
 	rig.paused_ns[tid] += time_split_total(time);
 }
 
-static inline void process_paused(void *context, const struct pause *pause)
-{
-	rig.process_paused_ns += pause->duration_ns;
-}
-
 static inline int rig_teardown(void **state)
 {
 	if (rig.watch)
@@ -83,8 +78,7 @@ static inline void watch(const char *runtime)
 	rig.rules = (struct pause_rules){ .pairs = pairs,
 					  .pair_count = G_N_ELEMENTS(pairs),
 					  .sink.put = keep_row,
-					  .on_thread_paused = thread_paused,
-					  .on_process_paused = process_paused };
+					  .on_thread_paused = thread_paused };
 	rig.watch = pause_watch_create(&rig.rules);
 	if (runtime)
 		pause_watch_add_runtime(rig.watch, runtime);

@@ -261,7 +261,7 @@ static void probes_alone(void **state)
 	assert_int_equal(rig.pauses[0].straggler_delay_ns, UNKNOWN);
 	assert_string_equal(rig.pauses[0].detected_by, "probes");
 	assert_string_equal(rig.pauses[0].reason, "sweep");
-	assert_int_equal(rig.process_paused_ns, US(300));
+	assert_int_equal(rig.paused_ns[2], 0);
 	assert_int_equal(rig.thread_count, 0);
 	assert_final_count(1);
 }
@@ -279,6 +279,7 @@ static void probes_name_a_straggler_from_samples(void **state)
 	probe(810, 1, PAUSE_WORLD_STOPPED, "jvm");
 	probe(1000, 1, PAUSE_END, "jvm");
 	assert_pause(0, 0, 810, 190, 0);
+	assert_int_equal(rig.paused_ns[2], US(990));
 	assert_int_equal(rig.pauses[0].straggler.tid, 3);
 	assert_int_equal(rig.pauses[0].straggler_cause, CAUSE_RUNNING);
 	assert_string_equal(rig.pauses[0].straggler_stack->frames[0].function, "spin");
@@ -293,7 +294,6 @@ static void probes_and_signals_are_one_record(void **state)
 	resume_two(1000, 35);
 	assert_pause(0, 0, 105, 895, 50);
 	assert_string_equal(rig.pauses[0].detected_by, "signals+probes");
-	assert_int_equal(rig.process_paused_ns, 0);
 	assert_final_count(1);
 }
 

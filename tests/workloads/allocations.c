@@ -31,7 +31,7 @@ int main(int argc, char **argv)
 {
 	GC_INIT();
 	printf("{");
-	if (option(argv, "--many=", 0)) {
+	if (argc > 1 && option(argv, "--many=", 0)) {
 		far_below();
 		just_below();
 		above();

@@ -20,4 +20,4 @@
   (format t "{\"pid\": ~d, \"since_ns\": ~d, \"until_ns\": ~d, \"pauses\": ~d}~%"
           (sb-unix:unix-getpid) since until pauses)
   (finish-output)
-  (sb-ext:exit :abort t))
+  (sb-ext:exit :abort t :code 0))

@@ -344,19 +344,30 @@ static struct open_pause *running_probe_pause(const struct pause_watch *watch, c
 	return NULL;
 }
 
+/* Only threads that were seen to stop: one in a system call or in native code runs on. */
+static void credit_stopped(const struct pause_watch *watch, const struct open_pause *pause)
+{
+	const struct member *member;
+	GHashTableIter iterator;
+
+	g_hash_table_iter_init(&iterator, pause->members);
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&member)) {
+		struct time_split stopped = { .blocked_ns =
+						      pause->probe_end_ns - member->stopped_ns };
+
+		if (member->stopped_ns)
+			credit(watch, member->task.tid, &(struct time_split){}, &stopped);
+	}
+}
+
 static void on_probe_end(struct pause_watch *watch, struct open_pause *pause,
 			 const struct pause_event *event)
 {
-	struct pause summary = { .task = pause->task,
-				 .start_ns = pause->start_ns,
-				 .duration_ns = event->time_ns - pause->start_ns };
-
 	pause->probe_end_ns = event->time_ns;
 	credit_asker(watch, pause, event);
 	if (pause->pair && pause->pair->resume)
 		return;
-	if (watch->rules->on_process_paused)
-		watch->rules->on_process_paused(watch->rules->context, &summary);
+	credit_stopped(watch, pause);
 	finish(watch, pause, event->time_ns, true);
 }
 

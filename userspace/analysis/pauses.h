@@ -42,9 +42,8 @@ struct pause_rules {
 	unsigned int pair_count;
 	int64_t lost_until_ns; /* the end of the latest loss of records that has begun */
 	struct row_sink sink;
-	/* Both optional. The second is for pauses whose stopped threads are not known. */
+	/* Optional. Called before the thread goes on, with how it spent the pause. */
 	void (*on_thread_paused)(void *context, int64_t tid, const struct time_split *time);
-	void (*on_process_paused)(void *context, const struct pause *pause);
 	void *context;
 };
 

@@ -36,12 +36,14 @@ int fail(const struct error *error)
 
 static void print_flag(const struct flag *flag)
 {
+	g_auto(GStrv) lines = g_strsplit(flag->help, "\n", 0);
 	int width = flag->letter ? printf("  -%c, ", flag->letter) : printf("      ");
 
 	width += printf("--%s", flag->name);
 	if (flag->argument)
 		width += printf(flag->implied ? "[=%s]" : " %s", flag->argument);
-	printf("%*s  %s\n", MAX(HELP_COLUMN - width, 0), "", flag->help);
+	for (char **line = lines; *line; line++, width = 0)
+		printf("%*s  %s\n", MAX(HELP_COLUMN - width, 0), "", *line);
 }
 
 static void print_help(const struct subcommand *subcommand)

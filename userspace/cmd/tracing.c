@@ -96,6 +96,14 @@ static int add_probe_file(const char *text, struct error *error)
 	return 0;
 }
 
+static int add_span(const char *text, struct error *error)
+{
+	if (tracing.span_count == MAX_SPAN_SPECS)
+		return error_set(error, "the most is %d spans", MAX_SPAN_SPECS);
+	tracing.spans[tracing.span_count] = span_parse(text, error);
+	return tracing.spans[tracing.span_count++] ? 0 : -1;
+}
+
 /* clang-format off */
 const struct flag_group target_flags = { "Target (one at most; else COMMAND, or else the whole system)",
 	(const struct flag[]){
@@ -137,6 +145,12 @@ const struct flag_group sampling_flags = { "Sampling", (const struct flag[]){
 const struct flag_group probe_flags = { "Off unless asked for", (const struct flag[]){
 	{ "alloc", 0, FLAG_SIZE, &tracing.alloc_period_bytes, "SIZE",
 	  "sample allocations, one in SIZE bytes (512K); slows every call", 1, 1LL << 40, "512K" },
+	{ "spans", 0, FLAG_SWITCH, &tracing.header_spans, NULL, "spans marked with <stallsnoop/span.h>" },
+	{ "span-keys", 0, FLAG_SWITCH, &tracing.header_keys, NULL,
+	  "the same with their keys, which may be private" },
+	{ "span", 0, FLAG_CUSTOM, NULL, "SPEC", "LABEL=usdt:PATH:PROVIDER:BEGIN..END or LABEL=func:PATH:SYMBOL,\n"
+	  "then perhaps ,key=str:argN or ,key=int:argN; may be repeated", .parse = add_span },
+	{ "span-min", 0, FLAG_TIME, &tracing.span_min_ns, "TIME", "only count spans shorter than this" },
 	{},
 } };
 /* clang-format on */
@@ -166,6 +180,9 @@ int tracing_prepare(char **command, struct error *error)
 
 	if (!!target->pid_count + !!target->name + !!cgroup_path + traces_all > 1)
 		usage_error("give only one of -p, -n, --cgroup and -a");
+	tracing.header_spans |= tracing.header_keys;
+	if (tracing.span_min_ns && !tracing.header_spans && !tracing.span_count)
+		usage_error("--span-min needs --spans or --span");
 	path_list(&tracing.probe_files);
 	path_list(&tracing.command_files);
 	tracing.settings.sample_period_ns = frequency ? NS_PER_S / frequency : 0;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "model/rows.h"
 
-#include <glib.h>
+#include "util/array.h"
 
 static const char *const cause_names[CAUSE_COUNT] = {
 	[CAUSE_RUNNING] = "running", [CAUSE_RUNQUEUE] = "runqueue", [CAUSE_THROTTLED] = "throttled",
@@ -75,4 +75,17 @@ void time_split_add(struct time_split *sum, const struct time_split *other)
 	sum->runqueue_ns += other->runqueue_ns;
 	sum->blocked_ns += other->blocked_ns;
 	sum->throttled_ns += other->throttled_ns;
+}
+
+void span_add(struct span *sum, const struct span *other)
+{
+	sum->count = add_capped(sum->count, other->count ?: 1);
+	sum->duration_ns = add_capped(sum->duration_ns, other->duration_ns);
+	sum->self_ns = add_capped(sum->self_ns, other->self_ns);
+	if (other->running_ns == UNKNOWN)
+		return;
+	sum->running_ns = add_capped(sum->running_ns, other->running_ns);
+	sum->runqueue_ns = add_capped(sum->runqueue_ns, other->runqueue_ns);
+	sum->blocked_ns = add_capped(sum->blocked_ns, other->blocked_ns);
+	sum->paused_ns = add_capped(sum->paused_ns, other->paused_ns);
 }

@@ -106,7 +106,7 @@ struct span {
 	struct task task;
 	const char *label, *key;
 	int64_t start_ns, duration_ns, self_ns;
-	int64_t running_ns, runqueue_ns, blocked_ns, paused_ns;
+	int64_t running_ns, runqueue_ns, blocked_ns, paused_ns; /* optional, together */
 	int64_t depth;
 	int64_t end_tid; /* if it ended on another thread */
 	bool key_truncated, unfinished;
@@ -195,6 +195,9 @@ void counters_add(struct counters *sum, const struct counters *other, int sign);
 
 struct time_split time_split_between(const struct time_split *from, const struct time_split *to);
 void time_split_add(struct time_split *sum, const struct time_split *other);
+
+/* Adds one span, or a sum of them, to a sum. */
+void span_add(struct span *sum, const struct span *other);
 
 static inline int64_t time_split_total(const struct time_split *time)
 {

@@ -174,7 +174,7 @@ static void follow_chain(const struct explainer *explainer, struct link link, bo
 			return;
 		}
 		if (step == CHAIN_STEPS || largest.cause == CAUSE_RUNNING ||
-		    largest.cause == CAUSE_SLEEP ||
+		    largest.cause == CAUSE_PAUSE || largest.cause == CAUSE_SLEEP ||
 		    !link_from_wait(&link, &largest.wait, link.from_ns, link.to_ns))
 			return;
 	}

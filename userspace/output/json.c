@@ -59,6 +59,14 @@ json_object *json_append_object(json_object *array)
 	return value;
 }
 
+void json_put_frames(json_object *object, const char *key, const struct stack *stack)
+{
+	json_object *names = stack ? json_put_array(object, key) : NULL;
+
+	for (unsigned int i = 0; stack && i < stack->depth; i++)
+		json_object_array_add(names, json_object_new_string(stack->frames[i].function));
+}
+
 void json_put_cache(json_object *object, const struct cache_usage *cache)
 {
 	json_object *usage = json_put_object(object, "symbol_cache");

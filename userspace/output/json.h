@@ -20,6 +20,7 @@ json_object *json_put_object(json_object *object, const char *key);
 json_object *json_put_array(json_object *object, const char *key);
 json_object *json_append_object(json_object *array);
 
+void json_put_frames(json_object *object, const char *key, const struct stack *stack);
 void json_put_cache(json_object *object, const struct cache_usage *cache);
 
 /* Writes it on one line, followed by @end, and frees it. */

@@ -31,20 +31,12 @@ static void finish(void *writer, json_object *object)
 	json_write(((struct writer *)writer)->out, object, "\n");
 }
 
-static void put_frames(json_object *object, const char *key, const struct stack *stack)
-{
-	json_object *names = stack ? json_put_array(object, key) : NULL;
-
-	for (unsigned int i = 0; stack && i < stack->depth; i++)
-		json_object_array_add(names, json_object_new_string(stack->frames[i].function));
-}
-
 static void put_stacks(json_object *object, const struct stack *user, const struct stack *kernel)
 {
-	put_frames(object, "stack", user);
+	json_put_frames(object, "stack", user);
 	if (user && user->end != STACK_COMPLETE)
 		json_put_flag(object, "stack_truncated", true);
-	put_frames(object, "kernel_stack", kernel);
+	json_put_frames(object, "kernel_stack", kernel);
 }
 
 static void add_pause_thread(void *threads, const void *row)

@@ -207,6 +207,7 @@ void report_print(struct capture *capture, const struct report_options *options,
 	print_header(&report, ranked);
 	report_pause_table(&report);
 	print_findings(&report, ranked);
+	report_spans(&report);
 	report_threads(&report, ranked);
 	report_hot_spots(&report);
 	report_coverage(&report);

@@ -44,6 +44,7 @@ static inline unsigned int report_rows(const struct report *report, unsigned int
 /* The sections. Each starts with a blank line, if it has anything to say. */
 void report_pause_table(const struct report *report);
 void report_coverage(const struct report *report);
+void report_spans(const struct report *report);
 void report_threads(const struct report *report, const GPtrArray *findings);
 void report_hot_spots(const struct report *report);
 void report_footer(const struct report *report);

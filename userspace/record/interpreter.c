@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "record/interpreter.h"
 
+#include <inttypes.h>
 #include <linux/sched.h>
 
 #include "analysis/causes.h"
@@ -23,13 +24,23 @@ static void add_pair(struct interpreter *interpreter, int stop, int resume, cons
 			(struct signal_pair){ stop, resume, runtime };
 }
 
+static void on_thread_paused(void *interpreter, int64_t tid, const struct time_split *time)
+{
+	spans_note_pause(((struct interpreter *)interpreter)->spans, tid, time);
+}
+
 void interpreter_init(struct interpreter *interpreter, const struct record_options *options,
 		      const struct row_sink *sink)
 {
 	const struct runtime *runtime;
 
 	*interpreter = (struct interpreter){
-		.rules = { .pairs = interpreter->pairs, .sink = *sink, .context = interpreter },
+		.rules = { .pairs = interpreter->pairs,
+			   .sink = *sink,
+			   .on_thread_paused = on_thread_paused,
+			   .context = interpreter },
+		.options = options,
+		.spans = spans_create(options->span_min_ns, sink),
 		.processes = processes_create(&interpreter->rules, options),
 		.cgroups = cgroups_create(),
 		.closed_threads = g_hash_table_new(NULL, NULL),
@@ -46,6 +57,7 @@ void interpreter_init(struct interpreter *interpreter, const struct record_optio
 void interpreter_deinit(struct interpreter *interpreter, int64_t end_ns)
 {
 	processes_destroy(interpreter->processes, end_ns);
+	spans_destroy(interpreter->spans);
 	cgroups_destroy(interpreter->cgroups);
 	g_hash_table_destroy(interpreter->closed_threads);
 }
@@ -237,6 +249,49 @@ static void on_allocation(struct interpreter *interpreter, const struct stallsno
 		emit(interpreter, TABLE_ALLOCATIONS, &allocation);
 }
 
+static void name_span(const struct span_spec *spec, const struct stallsnoop_hit *hit,
+		      struct span_event *event, char *number, size_t size)
+{
+	unsigned int key = spec ? 0 : HEADER_KEY;
+
+	event->label = spec ? spec->label : hit_text(hit, HEADER_LABEL) ?: "(unreadable)";
+	event->key = hit_text(hit, key);
+	event->key_truncated = event->key && hit->header.flags & STALLSNOOP_HIT_TEXT_CUT(key);
+	if (spec && !spec->site.key_is_text && hit->header.flags & STALLSNOOP_HIT_FETCHED(key)) {
+		g_snprintf(number, size, "%" PRId64, (int64_t)hit->arguments[key]);
+		event->key = number;
+	}
+}
+
+static void on_span_probe(struct interpreter *interpreter, const struct stallsnoop_hit *hit)
+{
+	enum probe_role role = cookie_role(hit->cookie);
+	unsigned int source = cookie_owner(hit->cookie);
+	struct span_event event = {
+		.time_ns = time_of(&hit->header),
+		.task = task_from(&hit->task, 0),
+		.totals = totals_from(&hit->totals),
+		.source = source,
+		.id = !source		      ? hit->arguments[HEADER_ID] :
+		      role == PROBE_SPAN_CALL ? hit->frame :
+						0,
+		.may_move = !source,
+	};
+	char number[24];
+
+	if (source > interpreter->options->span_count ||
+	    event.time_ns <= interpreter->rules.lost_until_ns ||
+	    g_hash_table_contains(interpreter->closed_threads, ID_KEY(event.task.tid)))
+		return;
+	if (role == PROBE_SPAN_END || hit->header.flags & STALLSNOOP_HIT_RETURN) {
+		spans_end(interpreter->spans, &event);
+		return;
+	}
+	name_span(source ? interpreter->options->spans[source - 1] : NULL, hit, &event, number,
+		  sizeof(number));
+	spans_begin(interpreter->spans, &event);
+}
+
 static void on_hit(struct interpreter *interpreter, const struct stallsnoop_hit *hit)
 {
 	switch (cookie_role(hit->cookie)) {
@@ -256,20 +311,33 @@ static void on_hit(struct interpreter *interpreter, const struct stallsnoop_hit 
 		on_allocation(interpreter, hit);
 		break;
 	default:
+		on_span_probe(interpreter, hit);
 		break;
 	}
 }
 
 static void on_thread(struct interpreter *interpreter, const struct stallsnoop_thread *record)
 {
+	struct time_split totals = totals_from(&record->totals);
+	bool has_ended = record->event == STALLSNOOP_THREAD_EXITED ||
+			 record->event == STALLSNOOP_THREAD_LEFT;
+
+	spans_note_thread(interpreter->spans, record->task.tid, time_of(&record->header), &totals,
+			  has_ended);
 	if (record->event == STALLSNOOP_THREAD_SNAPSHOT &&
 	    time_of(&record->header) >= interpreter->final_snapshot_ns)
 		g_hash_table_add(interpreter->closed_threads, ID_KEY(record->task.tid));
 	processes_on_thread(interpreter->processes, record);
+	if (record->event == STALLSNOOP_THREAD_EXEC ||
+	    !processes_find(interpreter->processes, record->task.pid))
+		spans_end_process(interpreter->spans, record->task.pid);
 }
 
 static void on_gap(struct interpreter *interpreter, const struct stallsnoop_gap *gap)
 {
+	/* Otherwise a lost end and a lost beginning would make one long span of two. */
+	if ((int64_t)gap->last_ns > interpreter->rules.lost_until_ns)
+		spans_abandon(interpreter->spans);
 	interpreter->rules.lost_until_ns =
 		MAX(interpreter->rules.lost_until_ns, (int64_t)gap->last_ns);
 }

@@ -3,6 +3,7 @@
 #ifndef STALLCTL_RECORD_INTERPRETER_H
 #define STALLCTL_RECORD_INTERPRETER_H
 
+#include "analysis/spans.h"
 #include "kernel/cgroups.h"
 #include "record/processes.h"
 #include "record/stacks.h"
@@ -12,6 +13,8 @@
 struct interpreter {
 	struct signal_pair pairs[MAX_SIGNAL_PAIRS];
 	struct pause_rules rules;
+	const struct record_options *options;
+	struct spans *spans;
 	struct processes *processes;
 	struct cgroups *cgroups;
 	struct stacks *stacks; /* set by the caller, who keeps it */

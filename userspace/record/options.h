@@ -4,6 +4,7 @@
 
 #include "analysis/pauses.h"
 #include "kernel/control.h"
+#include "runtimes/spans.h"
 
 /* What to record. */
 struct record_options {
@@ -16,6 +17,10 @@ struct record_options {
 	bool no_probes, use_debuginfod;
 	int64_t symbol_cache_bytes;
 	int64_t alloc_period_bytes; /* 0: off */
+	bool header_spans, header_keys;
+	int64_t span_min_ns;
+	unsigned int span_count;
+	struct span_spec *spans[MAX_SPAN_SPECS];
 	GPtrArray *probe_files; /* paths to probe before any process maps them */
 	GPtrArray *command_files; /* the same, but a file that cannot be opened is no error */
 };

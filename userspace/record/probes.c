@@ -76,6 +76,8 @@ static int place(struct probes *probes, struct known_file *known, const struct p
 	}
 	if (probe->role == PROBE_PAUSE_BEGIN || probe->role == PROBE_ALLOCATION)
 		request.flags = STALLSNOOP_PROBE_STACK;
+	if (probe->role == PROBE_SPAN_CALL)
+		request.flags = STALLSNOOP_PROBE_RETURN;
 	if (probe->role == PROBE_ALLOCATION)
 		request.period = probes->options->alloc_period_bytes;
 	return control_add_probe(probes->control, mapped_file_fd(known->file), &request, error);
@@ -94,6 +96,8 @@ static int carry_out(struct probes *probes, struct known_file *known, const stru
 		facts->coroutines = plan->coroutines;
 	}
 	for (uint32_t i = 0; i < MIN(plan->count, PLAN_MAX_PROBES); i++) {
+		if (plan->probes[i].role == PROBE_SPAN_CALL)
+			return error_set(error, "the plan for it makes no sense");
 		known->has_probes = true;
 		if (place(probes, known, &plan->probes[i], error))
 			return -1;
@@ -107,6 +111,8 @@ static void inspect(struct probes *probes, struct known_file *known)
 	struct plan_request request = {
 		.pauses = !probes->options->no_probes,
 		.allocations = probes->options->alloc_period_bytes,
+		.header_spans = probes->options->header_spans,
+		.header_keys = probes->options->header_keys,
 	};
 	g_autofree struct probe_plan *plan = g_new(struct probe_plan, 1);
 	const char *path = mapped_file_path(known->file);
@@ -155,11 +161,56 @@ static int add_path(struct probes *probes, const char *path, struct error *error
 	return 0;
 }
 
+static int place_span(struct probes *probes, struct known_file *known, unsigned int index,
+		      struct error *error)
+{
+	const struct span_spec *spec = probes->options->spans[index];
+	struct plan_request request = { .site = spec->site };
+	g_autofree struct probe_plan *plan = g_new(struct probe_plan, 1);
+
+	if (!symbolizer_inspect(probes->symbolizer, known->file, &request, sizeof(request), plan,
+				sizeof(*plan)))
+		return error_set(error, "span %s: %s is not an x86-64 program or library",
+				 spec->label, spec->path);
+	if (plan->left_out)
+		return error_set(error, "span %s: it has more than %d sites, which is the most",
+				 spec->label, PLAN_MAX_PROBES);
+	if (plan->span_fault)
+		return span_explain_fault(spec, plan->span_fault, error);
+	if (!spec->site.provider[0])
+		log_warning(
+			"span %s: a func: span replaces the function's return address, which can crash "
+			"a program that throws an exception through it or switches stacks",
+			spec->label);
+	known->is_named = known->has_probes = true;
+	for (uint32_t i = 0; i < MIN(plan->count, PLAN_MAX_PROBES); i++) {
+		plan->probes[i].owner = index + 1;
+		if (place(probes, known, &plan->probes[i], error))
+			return -1;
+	}
+	return 0;
+}
+
+static int add_span(struct probes *probes, unsigned int index, struct error *error)
+{
+	struct mapped_file *file = symbolizer_open_path(probes->symbolizer,
+							probes->options->spans[index]->path, error);
+	int result = file ? place_span(probes, know(probes, file), index, error) : -1;
+
+	if (file)
+		mapped_file_put(file);
+	return result;
+}
+
 int probes_add_named(struct probes *probes, struct error *error)
 {
 	const struct record_options *options = probes->options;
 	struct error ignored;
 
+	for (unsigned int i = 0; i < options->span_count; i++) {
+		if (add_span(probes, i, error))
+			return -1;
+	}
 	for (unsigned int i = 0; i < options->probe_files->len; i++) {
 		if (add_path(probes, options->probe_files->pdata[i], error))
 			return -1;

@@ -105,6 +105,7 @@ static void begin_stats(struct recorder *recorder)
 		.wait_period_ns = options->settings.wait_period_ns,
 		.runqueue_period_ns = options->settings.runqueue_period_ns,
 		.sample_period_ns = options->settings.sample_period_ns,
+		.span_min_ns = options->span_min_ns,
 		.alloc_period_bytes = options->alloc_period_bytes,
 		/* The module gives one stack at most an eighth of a ring. */
 		.stack_bytes = MIN(recorder->module.stack_bytes, recorder->module.ring_bytes / 8),
@@ -228,8 +229,9 @@ static bool advance(struct recorder *recorder, int64_t until_ns, int64_t deadlin
 /* A full queue makes way even if that breaks the order, or nothing would ever move again. */
 static int64_t safe_time(const struct feed *feed)
 {
-	return queue_is_full(&feed->queue) ? MAX(feed->whole_until_ns, queue_first_ns(&feed->queue)) :
-					     feed->whole_until_ns - LATENESS_NS;
+	return queue_is_full(&feed->queue) ?
+		       MAX(feed->whole_until_ns, queue_first_ns(&feed->queue)) :
+		       feed->whole_until_ns - LATENESS_NS;
 }
 
 static void tidy(struct recorder *recorder)
@@ -238,6 +240,7 @@ static void tidy(struct recorder *recorder)
 		return;
 	recorder->tidied_ns = recorder->reached_ns;
 	processes_tick(recorder->interpreter.processes, recorder->reached_ns, false);
+	spans_flush(recorder->interpreter.spans);
 	symbolizer_expire(recorder->feed.symbolizer, recorder->reached_ns - NS_PER_S);
 	probes_expire(recorder->feed.probes, recorder->reached_ns);
 }
@@ -264,7 +267,8 @@ static void catch_up(struct recorder *recorder, const struct snapshot *snapshot)
 		feed_fill(feed);
 		was_full = queue_is_full(&feed->queue) &&
 			   queue_first_ns(&feed->queue) <= snapshot->end_ns;
-		advance(recorder, was_full ? MIN(safe_time(feed), snapshot->end_ns) : snapshot->end_ns,
+		advance(recorder,
+			was_full ? MIN(safe_time(feed), snapshot->end_ns) : snapshot->end_ns,
 			INT64_MAX);
 	} while (was_full);
 	processes_forget_missing(recorder->interpreter.processes, snapshot->start_ns);
@@ -280,10 +284,12 @@ int recorder_checkpoint(struct recorder *recorder, const struct row_sink *in_pro
 	if (!result) {
 		catch_up(recorder, &snapshot);
 		processes_tick(processes, recorder->reached_ns, true);
+		spans_flush(recorder->interpreter.spans);
 	}
 	if (!result && in_progress) {
 		snapshot_write_waits(&snapshot, &recorder->interpreter, in_progress);
 		processes_peek_pauses(processes, recorder->reached_ns, in_progress);
+		spans_peek(recorder->interpreter.spans, in_progress);
 	}
 	snapshot_release(&snapshot);
 	return result;

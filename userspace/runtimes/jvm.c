@@ -11,7 +11,8 @@ static void plan_pauses(struct binary *binary, struct probe_plan *plan)
 {
 	static const struct usdt_fetch operation[] = { { 1, STALLSNOOP_ARGUMENT_TEXT }, {} };
 
-	if (!plan_pause_usdt(plan, binary, "hotspot", "safepoint__begin", "safepoint__end", NULL))
+	if (!plan_pause_usdt(plan, binary, "hs_private", "safepoint__begin", "safepoint__end",
+			     NULL))
 		return;
 	plan_usdt(plan, binary, PROBE_WORLD_STOPPED, "hotspot", "vmops__begin", operation);
 	plan_function(plan, binary, PROBE_THREAD_STOPPED,

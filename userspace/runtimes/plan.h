@@ -8,7 +8,7 @@
 
 #include "symbols/binary.h"
 
-#define PLAN_MAX_PROBES 160
+#define PLAN_MAX_PROBES 640
 
 enum probe_role {
 	PROBE_PAUSE_BEGIN, /* may fetch a number for the reason */
@@ -16,17 +16,38 @@ enum probe_role {
 	PROBE_WORLD_STOPPED, /* may fetch the reason as text */
 	PROBE_PAUSE_END,
 	PROBE_ALLOCATION,
+	PROBE_SPAN_BEGIN, /* see spans.h for what these three fetch */
+	PROBE_SPAN_END,
+	PROBE_SPAN_CALL,
 	PROBE_ROLE_COUNT,
 };
 
+#define SPAN_NAME_SIZE 1024
+
+/* Where a --span begins and ends. With no provider, begin is a function. */
+struct span_site {
+	char provider[SPAN_NAME_SIZE], begin[SPAN_NAME_SIZE], end[SPAN_NAME_SIZE];
+	uint8_t key_argument; /* from 1; 0 for none */
+	bool key_is_text;
+};
+
+enum span_fault {
+	SPAN_FINE,
+	SPAN_NO_BEGIN,
+	SPAN_NO_END,
+	SPAN_NO_KEY,
+	SPAN_MOVES_STACKS,
+};
+
 struct plan_request {
-	bool pauses, allocations;
+	bool pauses, allocations, header_spans, header_keys;
+	struct span_site site; /* if it has a begin, nothing else is planned */
 };
 
 struct planned_probe {
 	uint64_t offset, semaphore_offset;
 	uint8_t role;
-	uint8_t owner; /* the runtime's index */
+	uint8_t owner; /* the runtime's index, or that of the --span */
 	uint8_t argument_count;
 	struct stallsnoop_argument arguments[STALLSNOOP_ARGUMENTS];
 };
@@ -34,7 +55,7 @@ struct planned_probe {
 struct probe_plan {
 	uint8_t runtime; /* the index of the one that this file is, if it has a name */
 	uint8_t owner; /* given to the probes being added */
-	uint8_t has_coroutines;
+	uint8_t has_coroutines, span_fault;
 	struct stallsnoop_coroutines coroutines;
 	uint32_t count, left_out;
 	struct planned_probe probes[PLAN_MAX_PROBES];

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "runtimes/runtime.h"
+#include "runtimes/spans.h"
 
 /* Of several in one process, the earliest here is taken to be its runtime. */
 #define RUNTIMES(X) X(jvm) X(go) X(sbcl) X(mono) X(d) X(boehm) X(cpython) X(libc)
@@ -83,11 +84,26 @@ static void plan_allocators(const struct runtime *runtime, struct binary *binary
 	}
 }
 
+static bool moves_stacks(struct binary *binary)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(runtimes); i++) {
+		if (runtimes[i]->moves_stacks && runtimes[i]->recognize(binary))
+			return true;
+	}
+	return false;
+}
+
 void runtime_inspect(struct binary *binary, const void *request_bytes, void *plan_bytes)
 {
 	const struct plan_request *request = request_bytes;
 	struct probe_plan *plan = plan_bytes;
 
+	if (request->site.begin[0]) {
+		plan->span_fault = plan_span(binary, &request->site, moves_stacks(binary), plan);
+		return;
+	}
+	if (request->header_spans)
+		plan_header_spans(binary, request->header_keys, plan);
 	for (size_t i = 0; i < G_N_ELEMENTS(runtimes); i++) {
 		const struct runtime *runtime = runtimes[i];
 

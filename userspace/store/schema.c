@@ -69,8 +69,8 @@ static const struct column allocation_columns[] = {
 #define ROW struct span
 #define SPAN_TIMES \
 	FIELD(NUMBER, start_ns), FIELD(NUMBER, duration_ns), FIELD(NUMBER, self_ns), \
-	FIELD(NUMBER, running_ns), FIELD(NUMBER, runqueue_ns), FIELD(NUMBER, blocked_ns), \
-	FIELD(NUMBER, paused_ns)
+	FIELD(OPTIONAL, running_ns), FIELD(OPTIONAL, runqueue_ns), FIELD(OPTIONAL, blocked_ns), \
+	FIELD(OPTIONAL, paused_ns)
 static const struct column span_columns[] = {
 	TASK("", task), FIELD(STRING, label), FIELD(KEY, key), SPAN_TIMES,
 	FIELD(NUMBER, depth), FIELD(ID, end_tid),

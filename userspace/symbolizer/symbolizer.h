@@ -16,7 +16,7 @@
 #include "symbols/cache.h"
 #include "util/error.h"
 
-#define INSPECT_MAX_BYTES 16384
+#define INSPECT_MAX_BYTES 49152
 
 /* An executable file that the symbolizer holds open. */
 struct mapped_file;

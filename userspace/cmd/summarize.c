@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cmd/reading.h"
+#include "cmd/subcommands.h"
+#include "output/summary.h"
+
+#define TOP_IN_TEXT 10
+#define TOP_IN_JSON 1000
+
+static struct summary_options options;
+
+static void choose_top(void)
+{
+	options.top = options.top ?: options.as_json ? TOP_IN_JSON : TOP_IN_TEXT;
+}
+
+static int run_summarize(char **operands)
+{
+	struct capture *capture = reading_open(operands[0], "summarizing");
+	struct printer out = printer_for(stdout);
+
+	choose_top();
+	summary_print(capture, &options, &out);
+	return reading_close(capture);
+}
+
+static int run_diff(char **operands)
+{
+	struct printer out = printer_for(stdout);
+	struct capture *before, *after;
+
+	if (g_strv_length(operands) != 2)
+		usage_error("name two captures");
+	before = reading_open(operands[0], "reading the first");
+	after = reading_open(operands[1], "reading the second");
+	choose_top();
+	diff_print(before, after, &options, &out);
+	return reading_close(before) | reading_close(after);
+}
+
+/* clang-format off */
+static const struct flag_group flags = { "Options", (const struct flag[]){
+	{ "top", 0, FLAG_COUNT, &options.top, "N", "how many keys or changes in a list (10; in JSON, 1000)",
+	  1, INT_MAX },
+	{ "json", 0, FLAG_SWITCH, &options.as_json, NULL, "print one JSON object" },
+	{},
+} };
+
+const struct subcommand cmd_summarize = {
+	"summarize", "[OPTION...] [FILE]",
+	"Sum up spans by label and key",
+	"  stallctl record --span-keys -p 1234 -d 1m && stallctl summarize\n",
+	{ &flags }, 1, run_summarize,
+};
+
+const struct subcommand cmd_diff = {
+	"diff", "[OPTION...] BEFORE AFTER",
+	"Compare two captures by label, cause and stack",
+	"  stallctl diff stallsnoop.db.old stallsnoop.db\n",
+	{ &flags }, 2, run_diff,
+};
+/* clang-format on */

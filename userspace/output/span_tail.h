@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the slowest spans of a label did that its typical ones did not. */
+#ifndef STALLCTL_OUTPUT_SPAN_TAIL_H
+#define STALLCTL_OUTPUT_SPAN_TAIL_H
+
+#include "output/span_stats.h"
+
+/* Means for one span of each kind. */
+struct tail_activity {
+	enum cause cause;
+	const struct stack *stack;
+	int64_t slow_ns, typical_ns;
+};
+
+struct span_tail {
+	struct span slow, typical; /* sums: at or above p99, and at or below the median */
+	GArray *activities; /* of struct tail_activity, by how much more the slow ones did it */
+};
+
+/* A struct span_tail for each label that has both kinds, by the address of the label. */
+GHashTable *span_tails(struct capture *capture, const GArray *labels);
+
+#endif

@@ -1,0 +1,248 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "output/summary.h"
+
+#include "analysis/places.h"
+#include "output/explain.h"
+#include "output/json.h"
+#include "output/span_tail.h"
+
+#define TAIL_ACTIVITIES 3
+#define COLUMNS "|COUNT|TOTAL|SELF|SHARE|P50|P99|WORST|SPLIT"
+
+struct summary {
+	const struct printer *out;
+	GArray *labels;
+	GHashTable *tails;
+	int64_t self_ns, min_ns;
+};
+
+static struct span mean_of(const struct span *sum)
+{
+	struct span mean = { .count = sum->count };
+
+#define MEAN(member) mean.member = sum->member / sum->count
+	MEAN(duration_ns), MEAN(self_ns), MEAN(running_ns), MEAN(runqueue_ns), MEAN(blocked_ns);
+	MEAN(paused_ns);
+#undef MEAN
+	return mean;
+}
+
+/* Those that account for a tenth of the difference or more. */
+static unsigned int count_notable(const struct span_tail *tail)
+{
+	int64_t least_ns =
+		(mean_of(&tail->slow).duration_ns - mean_of(&tail->typical).duration_ns) / 10;
+	unsigned int count = 0;
+
+	array_for_each(struct tail_activity, activity, tail->activities)
+		count += count < TAIL_ACTIVITIES &&
+			 activity->slow_ns - activity->typical_ns > least_ns;
+	return count;
+}
+
+static void put_split(json_object *object, const struct span *span)
+{
+	json_put_number(object, "running_ns", span->running_ns);
+	json_put_number(object, "runqueue_ns", span->runqueue_ns);
+	json_put_number(object, "blocked_ns", span->blocked_ns);
+	json_put_number(object, "paused_ns", span->paused_ns);
+}
+
+static void put_group(const struct summary *summary, json_object *object,
+		      const struct span_group *group)
+{
+	json_put_number(object, "count", group->sum.count);
+	json_put_number(object, "total_ns", group->sum.duration_ns);
+	json_put_number(object, "self_ns", group->sum.self_ns);
+	json_put(object, "share",
+		 json_object_new_double(percent(group->sum.self_ns, summary->self_ns) / 100));
+	json_put_number(object, "p50_ns", group->p50_ns);
+	json_put_number(object, "p99_ns", group->p99_ns);
+	json_put_number(object, "worst_ns", group->worst_ns);
+	put_split(object, &group->sum);
+}
+
+static void put_mean(json_object *object, const struct span *sum)
+{
+	struct span mean = mean_of(sum);
+
+	json_put_number(object, "count", mean.count);
+	json_put_number(object, "duration_ns", mean.duration_ns);
+	put_split(object, &mean);
+}
+
+static void put_tail(json_object *object, const struct span_tail *tail)
+{
+	json_object *activities;
+
+	put_mean(json_put_object(object, "slowest"), &tail->slow);
+	put_mean(json_put_object(object, "typical"), &tail->typical);
+	activities = json_put_array(object, "differences");
+	for (unsigned int i = 0; i < count_notable(tail); i++) {
+		const struct tail_activity *activity =
+			&g_array_index(tail->activities, struct tail_activity, i);
+		json_object *entry = json_append_object(activities);
+
+		json_put_text(entry, "cause", cause_name(activity->cause));
+		json_put_text(entry, "function", place_function(activity->stack));
+		json_put_number(entry, "slowest_ns", activity->slow_ns);
+		json_put_number(entry, "typical_ns", activity->typical_ns);
+	}
+}
+
+static json_object *label_as_json(const struct summary *summary, const struct label_stats *label)
+{
+	const struct span_tail *tail = g_hash_table_lookup(summary->tails, label->label);
+	json_object *object = json_object_new_object(), *keys;
+
+	json_put_text(object, "label", label->label);
+	put_group(summary, object, &label->all);
+	json_put_number(object, "short", label->short_count);
+	json_put_number(object, "unfinished", label->unfinished);
+	json_put_number(object, "key_count", label->key_count);
+	keys = json_put_array(object, "keys");
+	array_for_each(struct span_group, key, label->keys) {
+		json_object *entry = json_append_object(keys);
+
+		json_put_text(entry, "key", key->key);
+		if (key->key_truncated)
+			json_put_flag(entry, "key_truncated", true);
+		put_group(summary, entry, key);
+	}
+	if (tail)
+		put_tail(json_put_object(object, "tail"), tail);
+	return object;
+}
+
+static void print_json(const struct summary *summary, const struct stats *stats)
+{
+	FILE *file = summary->out->file;
+
+	fprintf(file, "{\"duration_ns\":%" PRId64 ",\"lost\":%" PRId64 ",\"labels\":[",
+		stats->duration_ns, counters_lost(&stats->counters));
+	for (unsigned int i = 0; i < summary->labels->len; i++)
+		json_write(file,
+			   label_as_json(summary,
+					 &g_array_index(summary->labels, struct label_stats, i)),
+			   i + 1 < summary->labels->len ? "," : "");
+	fputs("]}\n", file);
+}
+
+static void add_length(const struct summary *summary, struct grid *grid, int64_t ns)
+{
+	if (ns == UNKNOWN && summary->min_ns)
+		grid_add(grid, "< %s", TIME_TEXT(summary->min_ns));
+	else
+		grid_add_time(grid, MAX(ns, 0));
+}
+
+static void add_group(const struct summary *summary, struct grid *grid, const char *name,
+		      const struct span_group *group)
+{
+	g_autofree char *split = span_split_text(&group->sum);
+
+	grid_add(grid, "%s", name);
+	grid_add(grid, "%" PRId64, group->sum.count);
+	grid_add_time(grid, group->sum.duration_ns);
+	grid_add_time(grid, group->sum.self_ns);
+	grid_add(grid, "%.1f%%", percent(group->sum.self_ns, summary->self_ns));
+	add_length(summary, grid, group->p50_ns);
+	add_length(summary, grid, group->p99_ns);
+	add_length(summary, grid, group->worst_ns);
+	grid_add(grid, "%s", split);
+}
+
+static void print_mean(const struct printer *out, const char *name, const struct span *sum)
+{
+	g_autofree char *split = span_split_text(sum);
+
+	print_line(out, STYLE_PLAIN, "  %s (%" PRId64 "): %s each; %s", name, sum->count,
+		   TIME_TEXT(mean_of(sum).duration_ns), split);
+}
+
+static void print_tail(const struct printer *out, const struct span_tail *tail)
+{
+	print_mean(out, "typical", &tail->typical);
+	print_mean(out, "slowest 1%", &tail->slow);
+	for (unsigned int i = 0; i < count_notable(tail); i++) {
+		const struct tail_activity *activity =
+			&g_array_index(tail->activities, struct tail_activity, i);
+		g_autofree char *place = place_text(activity->stack);
+
+		print_line(out, STYLE_ALARM, "    %s %s%s%s%s%s%s", TIME_TEXT(activity->slow_ns),
+			   cause_phrase(activity->cause),
+			   activity->typical_ns == UNKNOWN ? "" : " (typically ",
+			   activity->typical_ns == UNKNOWN ? "" :
+			   activity->typical_ns		   ? TIME_TEXT(activity->typical_ns) :
+							     "none",
+			   activity->typical_ns == UNKNOWN ? "" : ")", place ? ", in " : "",
+			   place ?: "");
+	}
+}
+
+static void print_label(const struct summary *summary, const struct label_stats *label)
+{
+	const struct span_tail *tail = g_hash_table_lookup(summary->tails, label->label);
+	struct grid grid;
+
+	if (!tail && !label->keys->len && !label->unfinished)
+		return;
+	print_gap(summary->out);
+	print_line(summary->out, STYLE_HEADING, "%s", label->label);
+	if (tail)
+		print_tail(summary->out, tail);
+	if (label->unfinished)
+		print_line(summary->out, STYLE_PLAIN, "  %" PRId64 " more did not finish",
+			   label->unfinished);
+	grid_init(&grid, "lrrrrrrrl", "  KEY" COLUMNS);
+	array_for_each(struct span_group, key, label->keys) {
+		g_autofree char *text = span_key_text(key->key, key->key_truncated);
+		g_autofree char *name = g_strconcat("  ", text, NULL);
+
+		add_group(summary, &grid, name, key);
+	}
+	grid_finish(&grid, summary->out);
+	if (label->key_count > label->keys->len)
+		print_line(summary->out, STYLE_FAINT,
+			   "  and %" PRId64 " more keys (--top N shows them)",
+			   label->key_count - label->keys->len);
+	if (label->short_count && label->keys->len)
+		print_line(summary->out, STYLE_FAINT,
+			   "  the %" PRId64 " spans under %s have no keys", label->short_count,
+			   TIME_TEXT(summary->min_ns));
+}
+
+static void print_text(const struct summary *summary, const struct stats *stats)
+{
+	struct grid grid;
+
+	if (!summary->labels->len)
+		print_line(summary->out, STYLE_PLAIN,
+			   "This capture has no spans: record with --spans or --span.");
+	grid_init(&grid, "lrrrrrrrl", "LABEL" COLUMNS);
+	array_for_each(struct label_stats, label, summary->labels)
+		add_group(summary, &grid, label->label, &label->all);
+	grid_finish(&grid, summary->out);
+	array_for_each(struct label_stats, label, summary->labels)
+		print_label(summary, label);
+	if (counters_lost(&stats->counters))
+		print_line(summary->out, STYLE_ALARM,
+			   "%" PRId64 " records were lost, so these counts may be too low",
+			   counters_lost(&stats->counters));
+}
+
+void summary_print(struct capture *capture, const struct summary_options *options,
+		   const struct printer *out)
+{
+	g_autoptr(GArray) labels = span_stats(capture, options->top);
+	g_autoptr(GHashTable) tails = span_tails(capture, labels);
+	struct summary summary = { out, labels, tails,
+				   .min_ns = capture_stats(capture)->span_min_ns };
+
+	array_for_each(struct label_stats, label, labels)
+		summary.self_ns = add_capped(summary.self_ns, label->all.sum.self_ns);
+	if (options->as_json)
+		print_json(&summary, capture_stats(capture));
+	else
+		print_text(&summary, capture_stats(capture));
+}
