@@ -6,12 +6,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cmd/self_test.h"
 #include "cmd/subcommands.h"
 #include "store/capture.h"
 
 static const struct subcommand *const subcommands[] = {
-	&cmd_record,	&cmd_report, &cmd_watch,  &cmd_gc,
-	&cmd_summarize, &cmd_diff,   &cmd_export, &cmd_status,
+	&cmd_record, &cmd_report, &cmd_watch, &cmd_gc,	 &cmd_summarize, &cmd_diff,
+	&cmd_export, &cmd_start,  &cmd_dump,  &cmd_stop, &cmd_status,	 &cmd_doctor,
 };
 
 static void print_help(FILE *out)
@@ -26,7 +27,8 @@ static void print_help(FILE *out)
 	      "\nExamples:\n"
 	      "  stallctl record -p 1234 -d 30s && stallctl report\n"
 	      "  stallctl watch -n nginx --min 50ms\n"
-	      "  stallctl gc -t\n",
+	      "  stallctl gc -t\n"
+	      "  stallctl start; ...; stallctl dump --last 5m && stallctl report\n",
 	      out);
 }
 
@@ -66,6 +68,8 @@ int main(int argc, char **argv)
 		       STALLSNOOP_ABI_VERSION, CAPTURE_FORMAT);
 		return 0;
 	}
+	if (argc == 2 && !strcmp(argv[1], SELF_TEST_ARGUMENT))
+		return self_test_subject();
 	if (!strcmp(program_invocation_short_name, cmd_gcsnoop.name))
 		return subcommand_run(&cmd_gcsnoop, cmd_gcsnoop.name, argc, argv);
 	if (argc < 2) {

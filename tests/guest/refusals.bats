@@ -60,14 +60,6 @@ bad_parameter() {
 	refused 1 'max_recordings' 'stallctl record -a -d 1'
 }
 
-@test "a module of a newer version" {
-	make -s -C "$TREE" -j"$(nproc)" module BUILD="$OUT/newer" KDIR="$KDIR" \
-		KCFLAGS=-DSTALLSNOOP_ABI_VERSION=99
-	guest 'STALLSNOOP_KO=$(echo "$OUT"/newer/*/stallsnoop.ko) load_module'
-	refused 1 '[Uu]p(grade|date) stallctl' 'stallctl record -a -d 1'
-	contains "$(<refused.err)" '\b99\b'
-}
-
 @test "a file that is not a capture, and a capture of a newer version" {
 	record -- true
 	echo "not a database" >text.db

@@ -276,6 +276,11 @@ static void probes_name_a_straggler_from_samples(void **state)
 	pause_watch_note_sample(rig.watch, &sample);
 	stack_put(sample.stack);
 	probe(800, 3, PAUSE_THREAD_STOPPED, "jvm");
+	pause_watch_note_wait(rig.watch, &(struct wait){ { PID, 4 },
+							 .start_ns = AT(0),
+							 .blocked_ns = US(802),
+							 .cause = CAUSE_LOCK });
+	probe(805, 4, PAUSE_THREAD_STOPPED, "jvm");
 	probe(810, 1, PAUSE_WORLD_STOPPED, "jvm");
 	probe(1000, 1, PAUSE_END, "jvm");
 	assert_pause(0, 0, 810, 190, 0);

@@ -52,6 +52,16 @@ struct member *open_pause_join(struct open_pause *pause, const struct task *task
 	return member;
 }
 
+/* A runtime that sends no signals does not wait for a sleeping thread, though it may arrive late.
+ */
+static bool was_asleep(const struct open_pause *pause, const struct member *member)
+{
+	return !member->signalled_ns &&
+	       member->off_cpu_ns * 2 > member->stopped_ns - pause->start_ns &&
+	       member->wait_cause > CAUSE_THROTTLED && member->wait_cause != CAUSE_FAULT &&
+	       member->wait_cause != CAUSE_MEMORY;
+}
+
 /* In a pause that is stuck, that is a thread which has not stopped at all. */
 static const struct member *last_to_stop(const struct open_pause *pause, bool stuck)
 {
@@ -62,7 +72,8 @@ static const struct member *last_to_stop(const struct open_pause *pause, bool st
 	while (g_hash_table_iter_next(&iterator, NULL, (void **)&member)) {
 		if (stuck && member->signalled_ns && !member->stopped_ns)
 			return member;
-		if (member->stopped_ns > (last ? last->stopped_ns : 0))
+		if (member->stopped_ns > (last ? last->stopped_ns : 0) &&
+		    !was_asleep(pause, member))
 			last = member;
 	}
 	return last;
@@ -91,6 +102,9 @@ static void name_straggler(const struct open_pause *pause, const struct member *
 {
 	int64_t delay_ns = (member->stopped_ns ?: end_ns) - (member->signalled_ns ?: row->start_ns);
 
+	/* Arriving last does not show that it was waited for; a signal or a sample does. */
+	if (!member->signalled_ns && !sampled_cause(member, delay_ns))
+		return;
 	row->straggler = member->task;
 	row->straggler_stack = member->stack;
 	row->straggler_delay_ns = MAX(delay_ns, 0);

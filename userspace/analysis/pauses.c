@@ -400,12 +400,10 @@ static void on_probe(struct pause_watch *watch, const struct pause_event *event)
 	pause->last_event_ns = event->time_ns;
 	if (event->kind == PAUSE_END) {
 		on_probe_end(watch, pause, event);
-	} else if (pause->world_stopped_ns) {
-		return;
 	} else if (event->kind == PAUSE_WORLD_STOPPED) {
-		pause->world_stopped_ns = event->time_ns;
+		pause->world_stopped_ns = pause->world_stopped_ns ?: event->time_ns;
 		pause->reason = pause->reason ?: g_strdup(event->reason);
-	} else if (event->task.tid != pause->task.tid) {
+	} else if (!pause->world_stopped_ns && event->task.tid != pause->task.tid) {
 		open_pause_join(pause, &event->task)->stopped_ns = event->time_ns;
 	}
 }

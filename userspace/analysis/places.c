@@ -14,8 +14,9 @@ static const char *const plumbing_files[] = {
 };
 
 static const char *const plumbing_functions[] = {
-	"runtime.", "runtime/", "syscall.", "internal/", "sync.", "os.", "time.", "core.",
-	"std.",	    "rt.",	"std::",    "core::",	 "__",	  "gc_", "_d_",	  NULL,
+	"runtime.", "runtime/", "syscall.", "internal/",    "sync.",	 "os.",
+	"time.",    "core.",	"std.",	    "rt.",	    "std::",	 "core::",
+	"__",	    "gc_",	"_d_",	    "WaitEventSet", "WaitLatch", NULL,
 };
 
 static const char *base_name(const char *path)

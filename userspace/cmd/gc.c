@@ -26,7 +26,7 @@ static void warn_if_blind(const struct coverage *coverage)
 
 static void begin_gc(const struct explainer *explainer, const struct stats *stats)
 {
-	tracing_announce(NULL);
+	tracing_announce(NULL, "Ctrl-C");
 	if (!shows_stacks)
 		print_line(&explainer->out, STYLE_HEADING, "%s%-24s %-8s %10s %10s  %s",
 			   shows_time ? "TIME          " : "", "PROCESS", "RUNTIME", "PAUSE",

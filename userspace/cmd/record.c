@@ -88,7 +88,7 @@ static int begin(void *context, struct recorder *recorder, struct error *error)
 		store_close(recording->store, error);
 		return -1;
 	}
-	tracing_announce(path);
+	tracing_announce(path, "Ctrl-C");
 	return 0;
 }
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "background/channel.h"
 #include "cmd/subcommands.h"
 #include "kernel/host.h"
 #include "output/json.h"
@@ -71,28 +72,66 @@ static void print_module(const struct printer *out, const struct module_info *in
 	grid_finish(&grid, out);
 }
 
+static int64_t number_in(json_object *object, const char *key)
+{
+	return json_object_get_int64(json_object_object_get(object, key));
+}
+
+static const char *text_in(json_object *object, const char *key)
+{
+	return json_object_get_string(json_object_object_get(object, key)) ?: "?";
+}
+
+static void print_background(const struct printer *out, json_object *recorder)
+{
+	json_object *cache = json_object_object_get(recorder, "symbol_cache");
+
+	if (!recorder) {
+		print_line(out, STYLE_PLAIN, "no background recorder is running");
+		return;
+	}
+	print_line(out, STYLE_PLAIN, "background recorder %" PRId64 ": tracing %s for %s",
+		   number_in(recorder, "pid"), text_in(recorder, "target"),
+		   TIME_TEXT(number_in(recorder, "duration_ns")));
+	print_line(out, STYLE_PLAIN, "  window: %s of %s, in %s of %s, under %s",
+		   TIME_TEXT(number_in(recorder, "window_ns")),
+		   TIME_TEXT(number_in(recorder, "keep_ns")),
+		   SIZE_TEXT(number_in(recorder, "window_bytes")),
+		   SIZE_TEXT(number_in(recorder, "max_bytes")), text_in(recorder, "directory"));
+	print_line(out, STYLE_PLAIN,
+		   "  symbol cache: %s (peak %s) for %" PRId64 " files, and %s mapped",
+		   SIZE_TEXT(number_in(cache, "bytes")), SIZE_TEXT(number_in(cache, "peak_bytes")),
+		   number_in(cache, "files"), SIZE_TEXT(number_in(cache, "mapped_bytes")));
+}
+
 static int run(char **none)
 {
 	struct printer out = printer_for(stdout);
 	bool is_loaded = control_module_loaded();
 	struct control *control = NULL;
 	struct module_info info;
+	json_object *background;
 	struct error error;
 
-	/* Outside the host's network namespace, a loaded module looks absent. */
-	if (host_check_namespaces(&error))
-		return fail(&error);
 	if (is_loaded && !(control = host_connect(&info, &error)))
 		return fail(&error);
 	control_close(control);
+	if (channel_ask(REQUEST_STATUS, &background, &error))
+		return fail(&error);
 	if (as_json) {
 		json_object *status = json_object_new_object();
 
 		json_put_flag(status, "loaded", is_loaded);
 		if (is_loaded)
 			put_module(status, &info);
+		if (background)
+			json_put(status, "background", background);
 		json_write(stdout, status, "\n");
-	} else if (is_loaded) {
+		return 0;
+	}
+	print_background(&out, background);
+	json_object_put(background);
+	if (is_loaded) {
 		print_module(&out, &info);
 	} else {
 		print_line(&out, STYLE_PLAIN,

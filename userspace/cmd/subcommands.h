@@ -7,6 +7,7 @@
 #define DEFAULT_CAPTURE "stallsnoop.db"
 
 extern const struct subcommand cmd_gc, cmd_gcsnoop, cmd_watch, cmd_record, cmd_status;
+extern const struct subcommand cmd_start, cmd_dump, cmd_stop, cmd_doctor;
 extern const struct subcommand cmd_report, cmd_summarize, cmd_diff, cmd_export;
 
 #endif

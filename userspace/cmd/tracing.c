@@ -209,7 +209,7 @@ int tracing_prepare(char **command, struct error *error)
 	return 0;
 }
 
-void tracing_announce(const char *into)
+void tracing_announce(const char *into, const char *ended_by)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 	g_autofree char *line = NULL;
@@ -219,5 +219,5 @@ void tracing_announce(const char *into)
 	if (tracing.duration_ns)
 		g_string_append_printf(text, " for %s", TIME_TEXT(tracing.duration_ns));
 	line = text_printable(text->str);
-	fprintf(stderr, "%s. Ctrl-C ends it.\n", line);
+	fprintf(stderr, "%s. %s ends it.\n", line, ended_by);
 }

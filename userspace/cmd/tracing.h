@@ -24,6 +24,6 @@ int tracing_parse_name(const char *text, struct error *error);
 int tracing_prepare(char **command, struct error *error);
 
 /* Says what is being traced, and how that will end. */
-void tracing_announce(const char *into);
+void tracing_announce(const char *into, const char *ended_by);
 
 #endif

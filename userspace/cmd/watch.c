@@ -16,7 +16,7 @@ static GHashTable *known_starts;
 
 static void begin(const struct explainer *explainer, const struct stats *stats)
 {
-	tracing_announce(NULL);
+	tracing_announce(NULL, "Ctrl-C");
 }
 
 static void show_wait(const struct explainer *explainer, const struct wait *wait)

@@ -50,6 +50,19 @@ int host_check_namespaces(struct error *error)
 	return 0;
 }
 
+/* This one has no fixed number, but kernel threads are in it. */
+int host_check_network_namespace(struct error *error)
+{
+	struct stat own, initial;
+
+	if (stat("/proc/self/ns/net", &own) || stat("/proc/2/ns/net", &initial) ||
+	    own.st_ino == initial.st_ino)
+		return 0;
+	return error_set(
+		error, "running inside a container's network namespace, which the module's netlink "
+		       "does not reach: run stallctl on the host");
+}
+
 int host_check_lockdown(struct error *error)
 {
 	g_autofree char *modes = NULL;
@@ -86,9 +99,7 @@ static int explain_modprobe(const char *complaint, struct error *error)
 		return error_set(
 			error,
 			"the kernel refuses the stallsnoop module, as it does under Secure "
-			"Boot if a module is not signed with an enrolled key: run \"mokutil "
-			"--import /var/lib/dkms/mok.pub\", reboot, and choose \"Enroll MOK\" "
-			"at the console");
+			"Boot if a module is not signed with an enrolled key: " ENROLMENT_STEPS);
 	if (strstr(complaint, "not found"))
 		return error_set(
 			error,
@@ -102,19 +113,29 @@ static int explain_modprobe(const char *complaint, struct error *error)
 			 complaint);
 }
 
+bool host_run(char **arguments, char **output, char **complaint)
+{
+	char *environment[] = { "LC_ALL=C", "PATH=/usr/sbin:/usr/bin:/sbin:/bin", NULL };
+	GSpawnFlags flags =
+		G_SPAWN_SEARCH_PATH_FROM_ENVP | (complaint ? 0 : G_SPAWN_STDERR_TO_DEV_NULL);
+	int status;
+
+	return g_spawn_sync(NULL, arguments, environment, flags, NULL, NULL, output, complaint,
+			    &status, NULL) &&
+	       !status;
+}
+
 int host_load_module(struct error *error)
 {
 	char *arguments[] = { "modprobe", "stallsnoop", NULL };
-	char *environment[] = { "LC_ALL=C", "PATH=/usr/sbin:/usr/bin:/sbin:/bin", NULL };
 	g_autofree char *complaint = NULL;
 
-	if (control_module_loaded())
+	if (control_module_loaded() || host_run(arguments, NULL, &complaint))
 		return 0;
-	if (!g_spawn_sync(NULL, arguments, environment, G_SPAWN_SEARCH_PATH_FROM_ENVP, NULL, NULL,
-			  NULL, &complaint, NULL, NULL))
+	if (!complaint)
 		return error_set(error, "the stallsnoop module is not loaded, and there is no "
 					"modprobe to load it: install kmod");
-	return control_module_loaded() ? 0 : explain_modprobe(g_strstrip(complaint), error);
+	return explain_modprobe(g_strstrip(complaint), error);
 }
 
 struct control *host_connect(struct module_info *info, struct error *error)

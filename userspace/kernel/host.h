@@ -5,8 +5,15 @@
 
 #include "kernel/control.h"
 
+#define ENROLMENT_STEPS \
+	"run \"mokutil --import /var/lib/dkms/mok.pub\", reboot, and choose \"Enroll MOK\" at the console"
+
+/* Runs a system program. Returns whether it succeeded. Both texts are optional, and to g_free(). */
+bool host_run(char **arguments, char **output, char **complaint);
+
 int host_check_privilege(struct error *error);
 int host_check_namespaces(struct error *error);
+int host_check_network_namespace(struct error *error);
 int host_check_lockdown(struct error *error);
 int host_check_process(uint32_t pid, struct error *error);
 

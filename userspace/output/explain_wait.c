@@ -113,6 +113,17 @@ static bool link_from_wait(struct link *link, const struct wait *wait, int64_t f
 	return true;
 }
 
+/* A wait with a timeout is taken up again, and then only the last one has the real waker. */
+static bool link_from_activity(struct link *link, const struct activity *activity)
+{
+	struct wait whole = activity->last;
+
+	whole.blocked_ns += whole.start_ns - activity->wait.start_ns;
+	whole.start_ns = activity->wait.start_ns;
+	return link_from_wait(link, &activity->wait, link->from_ns, link->to_ns) ||
+	       link_from_wait(link, &whole, link->from_ns, link->to_ns);
+}
+
 static void print_unaccounted(const struct explainer *explainer, const struct link *link,
 			      int indent)
 {
@@ -175,7 +186,7 @@ static void follow_chain(const struct explainer *explainer, struct link link, bo
 		}
 		if (step == CHAIN_STEPS || largest.cause == CAUSE_RUNNING ||
 		    largest.cause == CAUSE_PAUSE || largest.cause == CAUSE_SLEEP ||
-		    !link_from_wait(&link, &largest.wait, link.from_ns, link.to_ns))
+		    !link_from_activity(&link, &largest))
 			return;
 	}
 }

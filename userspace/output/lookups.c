@@ -52,6 +52,8 @@ static void gather_wait(void *context, const void *row)
 		activity->is_estimate |= wait->weight_ns != wait_duration(wait);
 		activity->ns += (int64_t)((double)part->weight_ns * (double)inside_ns /
 					  (double)part->duration_ns);
+		if (wait->start_ns > activity->last.start_ns)
+			activity->last = *wait;
 		if (part->duration_ns > activity->part.duration_ns) {
 			activity->wait = *wait;
 			activity->part = *part;

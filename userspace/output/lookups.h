@@ -16,6 +16,7 @@ struct activity {
 	bool is_estimate;
 	struct wait wait; /* the longest, unless it was running */
 	struct wait_part part;
+	struct wait last;
 };
 
 /* An array of struct activity, the largest first. */

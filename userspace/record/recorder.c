@@ -348,6 +348,18 @@ const struct stats *recorder_stats(struct recorder *recorder)
 	return stats;
 }
 
+void recorder_restate(struct recorder *recorder)
+{
+	processes_tick(recorder->interpreter.processes, recorder->reached_ns, true);
+}
+
+const char *recorder_process_name(const struct recorder *recorder, const struct task *task)
+{
+	const struct process *process = processes_find(recorder->interpreter.processes, task->pid);
+
+	return process ? process->comm : task->comm;
+}
+
 unsigned int recorder_processes(const struct recorder *recorder)
 {
 	return processes_count(recorder->interpreter.processes);

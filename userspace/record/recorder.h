@@ -34,6 +34,12 @@ bool recorder_step(struct recorder *recorder);
 int recorder_checkpoint(struct recorder *recorder, const struct row_sink *in_progress,
 			struct error *error);
 
+/* Writes the coverage of every process again, for a capture that has just begun. */
+void recorder_restate(struct recorder *recorder);
+
+/* That of the main thread, if it is known. */
+const char *recorder_process_name(const struct recorder *recorder, const struct task *task);
+
 /* Up to the time that the rows have reached. */
 const struct stats *recorder_stats(struct recorder *recorder);
 

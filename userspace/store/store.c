@@ -57,6 +57,19 @@ static int report(const struct store *store, struct error *error)
 	return -1;
 }
 
+int64_t store_file_size(const char *path)
+{
+	struct stat status;
+	int64_t bytes = 0;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(companions); i++) {
+		g_autofree char *name = g_strconcat(path, companions[i], NULL);
+
+		bytes += stat(name, &status) ? 0 : status.st_size;
+	}
+	return bytes;
+}
+
 void store_remove(const char *path)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(companions); i++) {

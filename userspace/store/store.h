@@ -25,7 +25,8 @@ int64_t store_size(struct store *store);
 /* Reads the rows put so far. Close it before the store. */
 struct capture *store_view(struct store *store);
 
-/* Unlinks a capture together with SQLite's files beside it. */
+/* Both include SQLite's files beside the capture. */
+int64_t store_file_size(const char *path);
 void store_remove(const char *path);
 
 #endif

@@ -6,11 +6,12 @@
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <syslog.h>
 #include <unistd.h>
 
 #include "util/text.h"
 
-static bool progress_shown;
+static bool progress_shown, uses_syslog;
 
 int error_set(struct error *error, const char *format, ...)
 {
@@ -20,6 +21,12 @@ int error_set(struct error *error, const char *format, ...)
 	g_vsnprintf(error->message, sizeof(error->message), format, args);
 	va_end(args);
 	return -1;
+}
+
+void log_to_syslog(void)
+{
+	openlog(NULL, LOG_PID, LOG_DAEMON);
+	uses_syslog = true;
 }
 
 void log_progress(const char *text)
@@ -36,7 +43,10 @@ static G_GNUC_PRINTF(2, 0) void log_line(const char *prefix, const char *format,
 	g_autofree char *line = text_printable(raw);
 
 	log_progress(NULL);
-	fprintf(stderr, "%s: %s%s\n", program_invocation_short_name, prefix, line);
+	if (uses_syslog)
+		syslog(LOG_WARNING, "%s%s", prefix, line);
+	else
+		fprintf(stderr, "%s: %s%s\n", program_invocation_short_name, prefix, line);
 }
 
 void log_warning(const char *format, ...)

@@ -14,6 +14,9 @@ int error_set(struct error *error, const char *format, ...) __attribute__((forma
 void log_warning(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void log_message(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* From now on, for a process that has no standard error. */
+void log_to_syslog(void);
+
 /* A line that the next one overwrites; shown on terminals only. NULL takes it away. */
 void log_progress(const char *text);
 

@@ -1,0 +1,134 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0
+#
+# start, dump, stop and status; automatic dumps; metrics.
+
+load helpers
+
+@test "dumps hold exactly the pauses in their windows, beside a second recording" {
+	guest <<-'EOF'
+		since() { echo $((${EPOCHREALTIME/./} - $1))us; }
+		start_gated indexer-ldc --gated=1 --pauses=7 --heap=0
+		collect 1
+		stallctl start --directory state -n indexer-ldc {GATE}>&-
+		if stallctl start --directory other 2>"$OUT/second"; then exit 1; fi
+		collect 2
+		stallctl dump -o first.db
+		stallctl status --json >"$OUT/status.json"
+		mark=${EPOCHREALTIME/./}
+		start_recording beside -p $WORKLOAD
+		collect 3
+		stop_tracer beside
+		stallctl dump --last "$(since $mark)" -o second.db
+		stallctl stop
+		collect 1
+		rmmod stallsnoop
+		stallctl dump --directory state -o all.db
+		publish first.db second.db all.db
+	EOF
+	contains "$(<second)" 'already running'
+	jq -e '(.recordings | length) == 1 and .background.symbol_cache.bytes > 0' status.json
+	for dump in first:2 second:3 beside:3 all:5; do
+		expect "(pauses | length | equals(${dump#*:})), (pauses | each(.threads | length | equals(3)))" "${dump%:*}"
+	done
+	starts() { jq -s 'map(select(.type == "pause").start_ns)[]' "$@"; }
+	[[ $(starts first.jsonl second.jsonl) == "$(starts all.jsonl)" ]]
+	expect 'stats.start_ns as $from | waits | each(.start_ns | at_least($from))' second
+	expect 'stats | .produced as $produced | .records + .lost | equals($produced)' all
+	refused 1 'no background recorder' 'stallctl stop'
+}
+
+# bats test_tags=one-kernel
+@test "a dump has stalls in progress, and works after a crash and after a restart" {
+	guest <<-'EOF'
+		start_tracer live stallctl start --foreground --directory state
+		start_gated faults deadlock
+		collect 1
+		indexer-ldc --pauses=2 --heap=0 >/dev/null
+		stallctl dump -o capture.db
+		kill -KILL "$(<live.pid)"
+		await module_is_idle
+		stallctl dump --directory state -o crashed.db
+		stallctl start --directory state -n absent
+		stallctl dump --previous -o previous.db
+		stallctl stop
+		publish capture.db crashed.db previous.db
+	EOF
+	first_screen Deadlock
+	expect '[(pauses | length), stats.finished] | equals([2, false])' crashed
+	expect 'pauses | length | equals(2)' previous
+}
+
+# bats test_tags=one-kernel
+@test "--dump-on saves a capture around each long stall, and keeps only so many" {
+	guest <<-'EOF'
+		dumped() { has_line "$OUT/live.err" 'wrote the last' "$1"; }
+		start_gated indexer-ldc --gated=1 --pauses=3 --heap=0 --straggler=400
+		start_tracer live stallctl start --foreground --directory state -p $WORKLOAD \
+			--keep 4s --dump-on 350ms --max-dumps 2
+		for count in 1 2 3; do
+			collect 1
+			await dumped $count
+		done
+		stop_tracer live
+		ls state/dumps >"$OUT/dumps"
+		cp "state/dumps/$(tail -n 1 "$OUT/dumps")" "$OUT/capture.db"
+	EOF
+	[[ $(wc -l <dumps) == 2 ]]
+	first_screen 'cause: loader'
+}
+
+# bats test_tags=one-kernel
+@test "memory and disk stay flat over 20 windows while processes come and go" {
+	GUEST_SECONDS=180 guest <<-'EOF'
+		start_tracer live stallctl start --foreground --directory state --keep 1s --max-size 8M
+		pid=$(<live.pid)
+		(while :; do sleeper --sleeps=5 --ms=2 >/dev/null; done) &
+		for ((end = SECONDS + 28; SECONDS < end;)); do
+			sleep 1
+			echo "{\"kb\": $(awk '/^RssAnon/ { kb += $2 } END { print kb }' /proc/$pid/status \
+				"/proc/$(tr -d ' ' </proc/$pid/task/$pid/children)/status"),
+				\"bytes\": $(du -sb state 2>/dev/null | cut -f1), \"files\": $(ls /proc/$pid/fd | wc -l)}"
+		done >"$OUT/usage"
+		kill $!
+		stallctl dump -o capture.db
+		stop_tracer live
+		publish capture.db
+	EOF
+	jq -s '.[6:]' usage >account
+	expect '$account | (length | at_least(6)), (map(.bytes) | max | at_most(8 * 1048576)),
+		(.[-1].kb - .[0].kb | at_most(2048)), (.[-1].files - .[0].files | at_most(4))'
+	expect '(stats.duration_ns | at_least(1e9), at_most(5e9)), (waits | named("sleeper") | length | at_least(1))'
+}
+
+# bats test_tags=one-kernel
+@test "promtool accepts the metrics, and node_exporter serves them" {
+	guest <<-'EOF'
+		name=$'a"b\\c\nd\xff'
+		cp "$BUILD/workloads/indexer-ldc" "$name"
+		mkdir textfile
+		ip link set lo up
+		prometheus-node-exporter --web.listen-address=127.0.0.1:9100 --collector.disable-defaults \
+			--collector.textfile --collector.textfile.directory=textfile 2>"$OUT/exporter.err" &
+		exporter=$!
+		stallctl start --directory state --metrics textfile/stallsnoop.prom
+		"./$name" --pauses=3 --heap=0 >"$OUT/account"
+		await has_line textfile/stallsnoop.prom '^stallsnoop_pause_seconds_count.* 3$'
+		stallctl stop
+		await_line $exporter "$OUT/exporter.err" 'Listening on'
+		curl -sf --noproxy '*' http://127.0.0.1:9100/metrics >"$OUT/served"
+		publish textfile/*
+	EOF
+	promtool check metrics <stallsnoop.prom
+	grep -qx 'node_textfile_scrape_error 0' served
+	grep -qx 'stallsnoop_recording 0' served
+	grep -qF 'stallsnoop_pause_seconds_count{process="a\"b\\c\\nd\\xff",runtime="d"} 3' served
+}
+
+# bats test_tags=one-kernel
+@test "a recorder that cannot start says why" {
+	refused 1 'cannot write the metrics' 'stallctl start --directory state --metrics /absent/file.prom'
+	refused 1 'cannot create /proc/absent' 'stallctl start --directory /proc/absent'
+	refused 1 'nothing to dump' 'stallctl dump --directory state'
+	refused 2 'the least is 8' 'stallctl start --max-size 1M'
+}

@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: GPL-2.0
+/* start, dump and stop. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "background/channel.h"
+#include "background/merge.h"
+#include "background/segments.h"
+#include "background/service.h"
+#include "cmd/subcommands.h"
+#include "cmd/tracing.h"
+#include "kernel/host.h"
+#include "util/units.h"
+
+#define LONGEST_WINDOW_NS (3600 * NS_PER_S * 24 * 30)
+
+static struct service_options service = {
+	.limits = { .keep_ns = 600 * NS_PER_S, .max_bytes = 256 << 20 },
+	.max_dumps = 10,
+};
+static const char *directory, *metrics_path;
+static bool in_foreground, wants_previous;
+static struct merge_request dump = { .output = DEFAULT_CAPTURE };
+static int to_parent = -1;
+
+static void announce(void)
+{
+	g_autofree char *window = g_strdup_printf(
+		"a window of %s in %s", TIME_TEXT(service.limits.keep_ns), service.state_directory);
+
+	tracing_announce(window, in_foreground ? "Ctrl-C" : "\"stallctl stop\"");
+}
+
+/* Until now its messages went to whoever started it, who may be waiting for the pipes to close. */
+static void detach(void)
+{
+	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+	announce();
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		dup2(null, fd);
+	close(null);
+	log_to_syslog();
+	if (chdir("/") || write(to_parent, "", 1) != 1)
+		log_warning("cannot detach: %s", strerror(errno));
+	close(to_parent);
+}
+
+static int await_recorder(pid_t recorder, int from_recorder)
+{
+	int status;
+	char live;
+
+	if (read(from_recorder, &live, 1) == 1)
+		return 0;
+	if (waitpid(recorder, &status, 0) == recorder && WIFSIGNALED(status))
+		log_message("the recorder was killed as it started: %s",
+			    strsignal(WTERMSIG(status)));
+	return EXIT_FAILURE;
+}
+
+static int run_start(char **none)
+{
+	struct error error;
+	pid_t recorder;
+	int pipe_fds[2];
+
+	service.state_directory =
+		g_canonicalize_filename(directory ?: DEFAULT_STATE_DIRECTORY, NULL);
+	service.metrics_path = metrics_path ? g_canonicalize_filename(metrics_path, NULL) : NULL;
+	service.on_live = in_foreground ? announce : detach;
+	if (!in_foreground)
+		close_range(STDERR_FILENO + 1, ~0U, 0);
+	if (tracing_prepare(none, &error) || host_check_privilege(&error))
+		return fail(&error);
+	if (in_foreground)
+		return service_run(&tracing, &service);
+
+	recorder = pipe2(pipe_fds, O_CLOEXEC) ? -1 : fork();
+	if (recorder < 0) {
+		log_message("cannot start the recorder: %s", strerror(errno));
+		return EXIT_FAILURE;
+	}
+	close(pipe_fds[recorder ? 1 : 0]);
+	if (recorder)
+		return await_recorder(recorder, pipe_fds[0]);
+	to_parent = pipe_fds[1];
+	setsid();
+	return service_run(&tracing, &service);
+}
+
+/* Returns the state directory. A recorder that writes to another is left alone. */
+static char *flush_recorder(struct error *error)
+{
+	g_autofree char *state =
+		g_canonicalize_filename(directory ?: DEFAULT_STATE_DIRECTORY, NULL);
+	json_object *reply;
+	const char *its;
+
+	if (channel_ask(wants_previous ? REQUEST_STATUS : REQUEST_FLUSH, &reply, error))
+		return NULL;
+	its = json_object_get_string(json_object_object_get(reply, "directory"));
+	if (its && (!directory || !strcmp(its, state))) {
+		dump.newest = json_object_get_int64(json_object_object_get(reply, "segment"));
+		g_free(state);
+		state = g_strdup(its);
+	}
+	json_object_put(reply);
+	return g_steal_pointer(&state);
+}
+
+static int run_dump(char **none)
+{
+	g_autofree char *state = NULL, *window = NULL;
+	int64_t duration_ns;
+	struct error error;
+
+	if (!strcmp(dump.output, "-"))
+		usage_error(
+			"a capture is a database, and cannot go to standard output: name a file");
+	state = flush_recorder(&error);
+	if (!state)
+		return fail(&error);
+	dump.directory = window =
+		g_build_filename(state, wants_previous ? PREVIOUS_NAME : WINDOW_NAME, NULL);
+	if (merge_window(&dump, &duration_ns, &error))
+		return fail(&error);
+	log_message("wrote the last %s%s to %s%s", TIME_TEXT(duration_ns),
+		    dump.newest ? "" : " before the recorder ended", dump.output,
+		    duration_ns < dump.last_ns ? ", which is all that the window holds" : "");
+	return 0;
+}
+
+static int run_stop(char **none)
+{
+	struct error error;
+	json_object *reply;
+
+	if (channel_ask(REQUEST_STOP, &reply, &error))
+		return fail(&error);
+	if (!reply) {
+		log_message("no background recorder is running; \"stallctl start\" starts one");
+		return EXIT_FAILURE;
+	}
+	json_object_put(reply);
+	log_message("stopped; \"stallctl dump\" still saves what it recorded");
+	return 0;
+}
+
+/* clang-format off */
+#define DIRECTORY_FLAG \
+	{ "directory", 0, FLAG_TEXT, &directory, "DIR", "where the window is (" DEFAULT_STATE_DIRECTORY ")" }
+
+static const struct flag_group start_flags = { "Options", (const struct flag[]){
+	{ "keep", 0, FLAG_TIME, &service.limits.keep_ns, "TIME", "how far back the window reaches (10m)",
+	  MIN_WINDOW_NS, LONGEST_WINDOW_NS },
+	{ "max-size", 0, FLAG_SIZE, &service.limits.max_bytes, "SIZE",
+	  "the most disk space for the window (256M)", MIN_WINDOW_BYTES },
+	DIRECTORY_FLAG,
+	{ "metrics", 0, FLAG_TEXT, &metrics_path, "FILE", "keep this file current for node_exporter" },
+	{ "dump-on", 0, FLAG_TIME, &service.dump_on_ns, "TIME",
+	  "save a capture in DIR/" DUMPS_NAME " around any stall this long", NS_PER_MS, LONGEST_WINDOW_NS },
+	{ "max-dumps", 0, FLAG_COUNT, &service.max_dumps, "N", "how many of those to keep (10)", 1, 10000 },
+	{ "foreground", 0, FLAG_SWITCH, &in_foreground, NULL, "do not detach" },
+	{},
+} };
+
+const struct subcommand cmd_start = {
+	"start", "[TARGET] [OPTION...]",
+	"Record in the background, keeping the last few minutes",
+	"  stallctl start --keep 15m --dump-on 500ms\n"
+	"  stallctl start --cgroup /system.slice --metrics /var/lib/prometheus/node-exporter/stallsnoop.prom\n",
+	{ &start_flags, &target_flags, &sampling_flags, &pause_flags, &probe_flags }, 0, run_start,
+};
+
+static const struct flag_group dump_flags = { "Options", (const struct flag[]){
+	{ "last", 0, FLAG_TIME, &dump.last_ns, "TIME", "only this much of the window", .least = 1 },
+	{ "output", 'o', FLAG_TEXT, &dump.output, "FILE",
+	  "the capture (" DEFAULT_CAPTURE "); an older one becomes FILE.old" },
+	{ "previous", 0, FLAG_SWITCH, &wants_previous, NULL,
+	  "the window of the recorder before, as after a reboot" },
+	DIRECTORY_FLAG,
+	{},
+} };
+
+const struct subcommand cmd_dump = {
+	"dump", "[OPTION...]",
+	"Save the background recorder's window as a capture",
+	"  stallctl dump --last 5m && stallctl report\n",
+	{ &dump_flags }, 0, run_dump,
+};
+
+const struct subcommand cmd_stop = {
+	"stop", "", "Stop the background recorder", "  stallctl stop && stallctl dump\n", {}, 0, run_stop,
+};
+/* clang-format on */

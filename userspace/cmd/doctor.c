@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cmd/self_test.h"
+#include "cmd/subcommands.h"
+#include "kernel/host.h"
+#include "kernel/installation.h"
+#include "output/terminal.h"
+
+static int check_container(struct error *finding)
+{
+	return host_check_namespaces(finding) ?: host_check_network_namespace(finding);
+}
+
+static int check_versions(struct error *finding)
+{
+	struct module_info info;
+	struct control *control = control_connect(&info, finding);
+
+	if (!control)
+		return -1;
+	control_close(control);
+	return installation_check_version(info.version, finding);
+}
+
+static const struct check {
+	const char *name;
+	int (*run)(struct error *finding); /* 0, -1 or a warning */
+	bool needs_the_rest; /* it means nothing after a failure */
+} checks[] = {
+	{ "privilege", host_check_privilege },
+	{ "container", check_container },
+	{ "lockdown", host_check_lockdown },
+	{ "kernel options", installation_check_options },
+	{ "kernel headers", installation_check_headers },
+	{ "module installed", installation_check_module },
+	{ "module signature", installation_check_signature },
+	{ "module loads", host_load_module, true },
+	{ "versions", check_versions, true },
+	{ "self-test", self_test, true },
+};
+
+static int run(char **none)
+{
+	struct printer out = printer_for(stdout);
+	bool has_failed = false;
+
+	for (const struct check *check = checks; check < checks + G_N_ELEMENTS(checks); check++) {
+		struct error finding = { "" };
+		int result;
+
+		if (check->needs_the_rest && has_failed) {
+			print_line(&out, STYLE_FAINT, "skipped  %s", check->name);
+			continue;
+		}
+		fflush(stdout);
+		result = check->run(&finding);
+		print_line(&out, result < 0 ? STYLE_ALARM : STYLE_PLAIN, "%-8s %s%s%s",
+			   result < 0 ? "FAILED" :
+			   result     ? "warning" :
+					"ok",
+			   check->name, *finding.message ? ": " : "", finding.message);
+		has_failed |= result < 0;
+	}
+	return has_failed;
+}
+
+const struct subcommand cmd_doctor = {
+	"doctor",
+	"",
+	"Say why tracing would not work here, and how to mend that",
+	"  sudo stallctl doctor\n",
+	{},
+	0,
+	run,
+};
