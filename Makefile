@@ -9,6 +9,7 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 VERSION := $(shell cat VERSION)
 
 PACKAGES := glib-2.0 popt libnl-genl-3.0 libdw libelf liblzma zlib sqlite3 json-c libseccomp
+PACKAGES += libprotobuf-c
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes -Wvla \
 	-Wno-unused-parameter -Wno-missing-field-initializers $(if $(WERROR),-Werror)

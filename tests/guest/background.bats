@@ -88,6 +88,7 @@ load helpers
 			sleep 1
 			echo "{\"kb\": $(awk '/^RssAnon/ { kb += $2 } END { print kb }' /proc/$pid/status \
 				"/proc/$(tr -d ' ' </proc/$pid/task/$pid/children)/status"),
+				\"status\": $(stallctl status --json),
 				\"bytes\": $(du -sb state 2>/dev/null | cut -f1), \"files\": $(ls /proc/$pid/fd | wc -l)}"
 		done >"$OUT/usage"
 		kill $!
@@ -95,7 +96,8 @@ load helpers
 		stop_tracer live
 		publish capture.db
 	EOF
-	jq -s '.[6:]' usage >account
+	# The symbol cache is still filling, and has a cap and tests of its own.
+	jq -s '.[4:] | map(.kb -= .status.background.symbol_cache.bytes / 1024)' usage >account
 	expect '$account | (length | at_least(6)), (map(.bytes) | max | at_most(8 * 1048576)),
 		(.[-1].kb - .[0].kb | at_most(2048)), (.[-1].files - .[0].files | at_most(4))'
 	expect '(stats.duration_ns | at_least(1e9), at_most(5e9)), (waits | named("sleeper") | length | at_least(1))'

@@ -13,7 +13,7 @@ INSTALL='
 
 # diagnoses REGEX TEXT: in a mount namespace of its own, TEXT ends with doctor failing.
 diagnoses() {
-	printf '%s\n%s\n' "$INSTALL" "$2" >script
+	printf '%s\n' "OUT=${OUT@Q}" "$INSTALL" "$2" >script
 	run -1 guest 'unshare --mount bash -e "$OUT/script"'
 	contains "$output" "^FAILED +$1"
 	contains "$output" '^skipped +self-test'

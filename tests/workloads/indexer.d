@@ -5,6 +5,7 @@
  *   --pauses=N      collections (5)
  *   --workers=N     threads that wait meanwhile (3)
  *   --heap=MS       how long to spend building the live heap, which sets a pause's length (300)
+ *   --entries=N     the least that the heap holds
  *   --straggler=MS  add a thread that works this long into each pause with its signals blocked
  *   --gated=1       read a line before each collection, and to the end of input before exiting
  *
@@ -56,11 +57,11 @@ int option(string[] args, string prefix, int fallback)
 }
 
 // Sized by time, so that marking takes tens of milliseconds on fast and slow machines alike.
-void build_index(int ms)
+void build_index(int ms, int entries)
 {
 	immutable end = MonoTime.currTime + ms.msecs;
 
-	for (size_t key = 0; key < ms * 1000 || MonoTime.currTime < end;)
+	for (size_t key = 0; key < ms * 1000 || key < entries || MonoTime.currTime < end;)
 		foreach (i; 0 .. 1000)
 			index = new Entry(index, key++);
 }
@@ -125,7 +126,7 @@ void main(string[] args)
 	Thread[] threads;
 
 	GC.disable();
-	build_index(option(args, "--heap=", 300));
+	build_index(option(args, "--heap=", 300), option(args, "--entries=", 0));
 	started = new Semaphore;
 	finished = new Semaphore;
 	batchWanted = new Semaphore;

@@ -12,7 +12,7 @@ WORKLOADS := $(foreach language,c cc cpp go java cs,$(call workload_names,$(lang
 
 WORKLOAD_DIR := $(BUILD)/workloads
 WORKLOAD_HEADERS := $(wildcard tests/workloads/*.h include/stallsnoop/*.h)
-WORKLOAD_FLAGS := -O2 -g -Wall -Wextra -D_GNU_SOURCE -Iinclude -pthread
+WORKLOAD_FLAGS := -O2 -g -Wall -Wextra -Wno-unused-parameter -D_GNU_SOURCE -Iinclude -pthread
 WORKLOAD_LIBS := -Wl,--as-needed -lgc -lm
 
 .PHONY: workloads

@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Work for benchmarks. Each kind warms up, and then prints how many operations it did and for how
+ * long the machine was not idle meanwhile, whoever kept it busy.
+ *
+ *   load ping-pong [--idle=THREADS] [--ms=N]   two processes pass a byte; an operation is a switch
+ *   load sleepers [--ms=N]                     200 threads sleep 5 ms at a time
+ *   load calls [--kind=0|1] [--ms=N]           malloc() and free(), or an empty span
+ *   load command PROGRAM...                    runs it once to warm up, and once more
+ */
+#include <stallsnoop/span.h>
+#include <stdatomic.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "workload.h"
+
+#define SLEEPERS 200
+
+static atomic_llong operations;
+static char **arguments;
+
+static long long busy_ns(void)
+{
+	long long now = now_ns(), idle = 0, cpus = 0;
+	FILE *timers = fopen("/proc/timer_list", "re");
+	char line[256];
+
+	/* Unlike /proc/stat, this has the idle time to the nanosecond. */
+	while (timers && fgets(line, sizeof(line), timers)) {
+		if (strstr(line, ".idle_sleeptime")) {
+			idle += strtoll(strchr(line, ':') + 1, NULL, 10);
+			cpus++;
+		}
+	}
+	if (!cpus)
+		errx(1, "/proc/timer_list gives no idle time: run this as root");
+	fclose(timers);
+	return now * cpus - idle;
+}
+
+static void measure(void (*work)(int ms))
+{
+	int ms = option(arguments, "--ms=", 2000);
+	long long before, start;
+
+	work(option(arguments, "--warm=", ms / 2));
+	start = busy_ns();
+	before = operations;
+	work(ms);
+	before = operations - before;
+	printf("{\"operations\": %lld, \"busy_ns\": %lld, \"all_operations\": %lld}\n", before,
+	       busy_ns() - start, (long long)operations);
+}
+
+static int there[2], back[2];
+
+static void serve_and_return(int ms)
+{
+	char byte = 0;
+
+	for (long long end = now_ns() + ms * NS_PER_MS; now_ns() < end; operations += 200) {
+		for (int i = 0; i < 100; i++)
+			if (write(there[1], &byte, 1) != 1 || read(back[0], &byte, 1) != 1)
+				err(1, "pipe");
+	}
+}
+
+static void *rest(void *unused)
+{
+	for (;;)
+		pause();
+	return unused;
+}
+
+static void *sleep_often(void *unused)
+{
+	for (;; operations++)
+		usleep(5000);
+	return unused;
+}
+
+static void start_threads(int count, void *(*work)(void *))
+{
+	pthread_attr_t small;
+	pthread_t thread;
+
+	pthread_attr_init(&small);
+	pthread_attr_setstacksize(&small, 65536);
+	while (count--)
+		if (pthread_create(&thread, &small, work, NULL))
+			errx(1, "cannot start so many threads");
+}
+
+static void ping_pong(void)
+{
+	char byte;
+
+	pin_to_cpu(0);
+	if (pipe(there) || pipe(back))
+		err(1, "pipe");
+	if (!fork()) {
+		close(there[1]);
+		while (read(there[0], &byte, 1) == 1 && write(back[1], &byte, 1) == 1)
+			;
+		_exit(0);
+	}
+	start_threads(option(arguments, "--idle=", 0), rest);
+	measure(serve_and_return);
+	fflush(stdout);
+	while (option(arguments, "--gated=", 0) && await_step())
+		;
+}
+
+static void let_time_pass(int ms)
+{
+	usleep(ms * 1000);
+}
+
+static void call(int ms)
+{
+	bool is_span = option(arguments, "--kind=", 0);
+	static void *volatile block;
+
+	for (long long end = now_ns() + ms * NS_PER_MS; now_ns() < end; operations += 100) {
+		for (int i = 0; i < 100 && is_span; i++) {
+			STALLSNOOP_SPAN("empty", NULL);
+		}
+		for (int i = 0; i < 100 && !is_span; i++) {
+			block = malloc(64);
+			free(block);
+		}
+	}
+}
+
+static void run_command(int unused)
+{
+	int status;
+
+	if (!fork()) {
+		if (freopen("/dev/null", "w", stdout))
+			execvp(arguments[2], arguments + 2);
+		err(1, "%s", arguments[2]);
+	}
+	if (wait(&status) < 0 || status)
+		errx(1, "%s failed", arguments[2]);
+	operations++;
+}
+
+int main(int argc, char **argv)
+{
+	const char *kind = argc > 1 ? argv[1] : "";
+
+	arguments = argv;
+	if (!strcmp(kind, "ping-pong")) {
+		ping_pong();
+	} else if (!strcmp(kind, "sleepers")) {
+		start_threads(SLEEPERS, sleep_often);
+		measure(let_time_pass);
+	} else if (!strcmp(kind, "calls")) {
+		measure(call);
+	} else if (!strcmp(kind, "command") && argc > 2) {
+		measure(run_command);
+	} else {
+		errx(2, "which kind of work?");
+	}
+	return 0;
+}
