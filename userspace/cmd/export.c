@@ -11,7 +11,7 @@
 #include "cmd/reading.h"
 #include "cmd/subcommands.h"
 
-#define FORMAT_NAMES "jsonl"
+#define FORMAT_NAMES "jsonl, folded, pprof, trace or html"
 #define EVENT_NAMES "wait, cpu, alloc or pause"
 
 static const struct format {
@@ -19,7 +19,11 @@ static const struct format {
 	exporter *write;
 	bool takes_event, is_binary;
 } formats[] = {
-	{ "jsonl", export_jsonl, true },
+	{ "jsonl", export_jsonl, .takes_event = true },
+	{ "folded", export_folded, .takes_event = true },
+	{ "pprof", export_pprof, .takes_event = true, .is_binary = true },
+	{ "trace", export_trace },
+	{ "html", export_html },
 };
 
 static const struct format *format;
@@ -100,7 +104,8 @@ static int run(char **operands)
 /* clang-format off */
 static const struct flag_group flags = { "Options", (const struct flag[]){
 	{ "format", 'f', FLAG_CUSTOM, NULL, "FORMAT", FORMAT_NAMES, .parse = parse_format },
-	{ "event", 'e', FLAG_CUSTOM, NULL, "EVENT", EVENT_NAMES, .parse = parse_event },
+	{ "event", 'e', FLAG_CUSTOM, NULL, "EVENT", EVENT_NAMES " (wait; for jsonl, all)",
+	  .parse = parse_event },
 	{ "output", 'o', FLAG_TEXT, &output_path, "OUT", "write here, not to standard output" },
 	{},
 } };
@@ -108,6 +113,8 @@ static const struct flag_group flags = { "Options", (const struct flag[]){
 const struct subcommand cmd_export = {
 	"export", "--format FORMAT [OPTION...] [FILE]",
 	"Write a capture in another tool's format",
+	"  stallctl export --format html -o stalls.html\n"
+	"  stallctl export --format folded --event cpu | flamegraph.pl >cpu.svg\n"
 	"  stallctl export --format jsonl | jq 'select(.type == \"pause\")'\n",
 	{ &flags }, 1, run,
 };

@@ -18,6 +18,6 @@ enum export_event {
 /* Failures show in ferror() and capture_check(). */
 typedef void exporter(struct capture *capture, enum export_event event, FILE *out);
 
-exporter export_jsonl;
+exporter export_jsonl, export_folded, export_pprof, export_trace, export_html;
 
 #endif

@@ -1,0 +1,10 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# What the host tests make their captures with.
+
+workloads: $(BUILD)/tools/synthesize
+
+$(BUILD)/tools/synthesize: $(call objects,obj,tests/tools/synthesize.c \
+		$(filter userspace/util/% userspace/model/% userspace/store/%,$(SOURCES)))
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)

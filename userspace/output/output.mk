@@ -1,0 +1,27 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# What the exports include: pprof's messages, and the page's files as arrays of bytes.
+
+GENERATED := $(BUILD)/generated
+PAGE := userspace/output/page
+
+# One script, in this order.
+PAGE_SCRIPTS := $(patsubst %,$(PAGE)/%.js,\
+	common capture surface details rows timeline flame histogram verdicts main)
+
+$(GENERATED)/pprof.pb-c.inc: userspace/output/pprof.proto
+	@mkdir -p $(@D)
+	protoc-c --proto_path=$(<D) --c_out=$(@D) $<
+	mv $(@:.inc=.c) $@
+
+$(GENERATED)/page.html.inc: $(PAGE)/page.html
+$(GENERATED)/page.css.inc: $(PAGE)/page.css
+$(GENERATED)/page.js.inc: $(PAGE_SCRIPTS)
+
+PAGE_INCLUDES := $(patsubst %,$(GENERATED)/page.%.inc,html css js)
+$(PAGE_INCLUDES):
+	@mkdir -p $(@D)
+	{ od -An -v -tu1 $^ | sed 's/[0-9][0-9]*/&,/g' && echo 0; } >$@
+
+$(foreach kind,obj asan,$(call objects,$(kind),userspace/output/pprof.c)): $(GENERATED)/pprof.pb-c.inc
+$(foreach kind,obj asan,$(call objects,$(kind),userspace/output/html.c)): $(PAGE_INCLUDES)

@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0
+// Turns the rows of numbers that page_data.c writes into objects. Times are nanoseconds since the
+// recording began, and -1 is unknown.
+
+/** @typedef {{name: string, source: string}} Frame */
+/** @typedef {{pid: number, tid: number, comm: string}} Task */
+/** @typedef {ReturnType<typeof readCapture>} Capture */
+/** @typedef {Capture["pauses"][0]} Pause */
+/** @typedef {Capture["waits"][0]} Wait */
+/** @typedef {Capture["spans"][0]} Span */
+/** @typedef {Capture["samples"][0]} Sample */
+/** @typedef {Capture["flames"]["wait"]} FlameStacks */
+/** @typedef {Pause | Wait | Span | Sample} Item */
+
+/** @param {string} json */
+function readCapture(json) {
+	const data = JSON.parse(json);
+	/** @type {(name: string) => number[][]} */
+	const rows = (name) => data[name];
+	/** @type {string[]} */
+	const text = data.strings;
+	const frames = rows("frames").map(([name, source]) => ({ name: text[name], source: text[source] }));
+	const stacks = rows("stacks").map((stack) => stack.map((frame) => frames[frame]));
+	const tasks = rows("tasks").map(([pid, tid, comm]) => ({ pid, tid, comm: text[comm] }));
+	/** @type {number[]} */
+	const [target, host, duration, timeOfDay, waitPeriod, waitPeriodFactor] = data.about;
+	/** @param {string} name */
+	const flame = (name) => rows(name).map(([pool, stack, kernelStack, cause, isIdle, value]) => ({
+		pool: text[pool], stack: stacks[stack], kernelStack: stacks[kernelStack],
+		cause: text[cause], isIdle, value,
+	}));
+
+	return {
+		target: text[target], host: text[host], duration, timeOfDay,
+		waitPeriod: waitPeriod * waitPeriodFactor,
+		/** @type {(kind: string) => number} how many the capture has, shown or not */
+		countOf: (kind) => data[`${kind}Count`],
+		report: rows("report").map(([style, line]) => ({ style: text[style], text: text[line] })),
+		processNames: new Map(rows("processes").map(([pid, name]) => [pid, text[name]])),
+		threads: rows("threads").map(([task, start, running, runqueue, blocked]) => ({
+			task: tasks[task], start, end: start + running + runqueue + blocked,
+			running, runqueue, blocked,
+		})),
+		histogram: rows("histogram").map(([from, count]) => ({ from, count })),
+		flames: {
+			wait: flame("waitFlame"), cpu: flame("cpuFlame"),
+			alloc: flame("allocFlame"), pause: flame("pauseFlame"),
+		},
+		pauses: rows("pauses").map(([task, goid, start, length, stack, runtime, reason, isComplete,
+			stop, work, restart, straggler, delay, stragglerCause, stragglerStack]) => ({
+			kind: /** @type {const} */ ("pause"), task: tasks[task], goid, start, end: start + length,
+			stack: stacks[stack], runtime: text[runtime], reason: text[reason], isComplete,
+			stop, work, restart, straggler: tasks[straggler], delay,
+			stragglerCause: text[stragglerCause], stragglerStack: stacks[stragglerStack],
+		})),
+		waits: rows("waits").map(([task, goid, start, blocked, queued, weight, cause, queueCause,
+			isIdle, isOpen, stack, kernelStack, byInterrupt, waker, wakerStack, holder, held,
+			cgroup]) => ({
+			kind: /** @type {const} */ ("wait"), task: tasks[task], goid, start,
+			end: start + blocked + queued, blocked, queued, weight, cause: text[cause],
+			queueCause: text[queueCause], isIdle, isOpen, stack: stacks[stack],
+			kernelStack: stacks[kernelStack], byInterrupt, waker: tasks[waker],
+			wakerStack: stacks[wakerStack], holder: tasks[holder], held, cgroup: text[cgroup],
+		})),
+		spans: rows("spans").map(([task, goid, start, length, label, key, isKeyCut, self, running,
+			runqueue, blocked, paused, isUnfinished, endTid]) => ({
+			kind: /** @type {const} */ ("span"), task: tasks[task], goid, start, end: start + length,
+			label: text[label], key: text[key], isKeyCut, self, running, runqueue, blocked, paused,
+			isUnfinished, endTid,
+		})),
+		samples: rows("samples").map(([task, goid, start, stack, kernelStack]) => ({
+			kind: /** @type {const} */ ("sample"), task: tasks[task], goid, start, end: start,
+			stack: stacks[stack], kernelStack: stacks[kernelStack],
+		})),
+	};
+}
+
+/** @param {Task} task */
+function taskText(task, goid = 0) {
+	return `${task.comm}[${task.tid}]${goid ? ` goroutine ${goid}` : ""}`;
+}
+
+/** @template {Item} Kind @param {Kind[]} items @returns {Kind | undefined} */
+function longestOf(items) {
+	return items.reduce((a, b) => (b.end - b.start > a.end - a.start ? b : a), items[0]);
+}

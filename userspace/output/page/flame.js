@@ -1,0 +1,257 @@
+// SPDX-License-Identifier: GPL-2.0
+// Flame graphs, with the root on top.
+
+const FRAME_HEIGHT = 18;
+const NARROWEST_FRAME = 0.5;
+
+/** @typedef {"root" | "thread" | "user" | "kernel" | "cause"} Level */
+/** @typedef {keyof Capture["flames"]} FlameKind */
+
+/** @type {[FlameKind, string][]} */
+const FLAME_KINDS = [["wait", "Waits"], ["cpu", "CPU"], ["alloc", "Allocations"], ["pause", "Pauses"]];
+
+class Call {
+	/** @param {string} name @param {Level} level @param {Call} [parent] */
+	constructor(name, level, parent) {
+		this.name = name;
+		this.level = level;
+		this.parent = parent;
+		/** @type {number} */
+		this.depth = parent ? parent.depth + 1 : 0;
+		/** @type {Call[]} the largest first */
+		this.children = [];
+		/** @type {Map<string, Call> | undefined} */
+		this.byName = undefined;
+		this.value = 0;
+		this.offset = 0;
+		this.isMatch = false;
+		this.hasMatch = false;
+	}
+
+	/** @param {string} name @param {Level} level @param {number} value @returns {Call} */
+	add(name, level, value) {
+		const child = obtain((this.byName ??= new Map()), level[0] + name, () =>
+			new Call(name, level, this));
+
+		child.value += value;
+		return child;
+	}
+
+	arrange() {
+		let { offset } = this;
+
+		this.children = [...(this.byName?.values() ?? [])].sort((a, b) => b.value - a.value);
+		this.byName = undefined;
+		for (const child of this.children) {
+			child.offset = offset;
+			offset += child.value;
+			child.arrange();
+		}
+	}
+
+	/** Returns the value under the matches, counting each stack once.
+	 * @param {string} query @returns {number} */
+	search(query) {
+		const below = this.children.reduce((sum, child) => sum + child.search(query), 0);
+
+		this.isMatch = query !== "" && this.level !== "root" &&
+			this.name.toLowerCase().includes(query);
+		this.hasMatch = this.isMatch || below > 0;
+		return this.isMatch ? this.value : below;
+	}
+
+	get colour() {
+		switch (this.level) {
+		case "user":
+			return nameColour(this.name, 14, 32, 88);
+		case "kernel":
+			return nameColour(this.name, 195, 25, 55);
+		case "cause":
+			return CAUSE_COLOURS[this.name];
+		default:
+			return "#c5ccd8";
+		}
+	}
+}
+
+/** @param {FlameStacks} stacks @param {boolean} showsCause */
+function callTree(stacks, showsCause) {
+	const root = new Call("all", "root");
+
+	for (const { pool, stack, kernelStack, cause, value } of stacks) {
+		let call = root.add(pool, "thread", value);
+
+		root.value += value;
+		call = stack.reduceRight((caller, { name }) => caller.add(name, "user", value), call);
+		call = kernelStack.reduceRight((caller, { name }) => caller.add(name, "kernel", value), call);
+		if (showsCause && cause)
+			call.add(cause, "cause", value);
+	}
+	root.arrange();
+	return root;
+}
+
+class Flame {
+	/** @param {Capture["flames"]} flames */
+	constructor(flames) {
+		const kinds = FLAME_KINDS.filter(([kind]) => flames[kind].length);
+
+		this.flames = flames;
+		/** @type {FlameKind} */
+		this.kind = kinds[0]?.[0] ?? "wait";
+		this.root = new Call("all", "root");
+		this.zoomed = this.root;
+		this.cursor = this.root;
+		this.isSearching = false;
+		this.surface = new Surface(byId("flame"), () => this.draw());
+		for (const [kind, name] of kinds) {
+			const button = byId("flame-kinds").appendChild(make("button", "", name));
+
+			button.id = `flame-${kind}`;
+			button.addEventListener("click", () => this.show(kind));
+		}
+		this.show(this.kind);
+		this.listen();
+	}
+
+	/** @param {FlameKind} kind */
+	show(kind) {
+		const hidesIdle = inputById("hide-idle").checked;
+		const stacks = this.flames[kind].filter((stack) => !hidesIdle || !stack.isIdle);
+		const depth = stacks.reduce((most, { stack, kernelStack }) =>
+			Math.max(most, stack.length + kernelStack.length), 0);
+
+		this.kind = kind;
+		for (const button of byId("flame-kinds").children)
+			button.setAttribute("aria-pressed", String(button.id === `flame-${kind}`));
+		byId("idle-choice").hidden = kind !== "wait";
+		this.root = callTree(stacks, kind === "wait");
+		this.surface.setContentHeight((depth + 3) * FRAME_HEIGHT);
+		this.zoomTo(this.root);
+		this.search();
+	}
+
+	/** @param {number} value */
+	valueText(value) {
+		return `${(this.kind === "alloc" ? sizeText : timeText)(value)}, ` +
+			percentText(value, this.root.value);
+	}
+
+	/** @param {Call} call */
+	describe(call) {
+		return `${call.name}: ${this.valueText(call.value)}`;
+	}
+
+	search() {
+		const query = inputById("search").value.toLowerCase(), value = this.root.search(query);
+
+		this.isSearching = query !== "";
+		byId("matches").textContent =
+			query && (value ? `Matches: ${this.valueText(value)}` : "No matches");
+		this.surface.refresh();
+	}
+
+	/** @param {Call | undefined} call */
+	moveTo(call) {
+		if (!call)
+			return;
+		this.cursor = call;
+		if (!this.isInView(call))
+			this.zoomed = call;
+		byId("flame-status").textContent = this.describe(call);
+		this.surface.reveal(call.depth * FRAME_HEIGHT, (call.depth + 1) * FRAME_HEIGHT);
+	}
+
+	/** @param {Call | undefined} call */
+	zoomTo(call) {
+		this.zoomed = call ?? this.zoomed;
+		this.moveTo(call);
+	}
+
+	/** @param {number} direction */
+	moveAlong(direction) {
+		const siblings = this.cursor.parent?.children ?? [];
+
+		this.moveTo(siblings[siblings.indexOf(this.cursor) + direction]);
+	}
+
+	/** @param {Call} call */
+	isInView(call) {
+		return call.offset < this.zoomed.offset + this.zoomed.value &&
+			call.offset + call.value > this.zoomed.offset;
+	}
+
+	/** @param {MouseEvent} event */
+	callAt(event) {
+		const depth = Math.floor((event.offsetY + this.surface.top) / FRAME_HEIGHT);
+		const at = this.zoomed.offset + (event.offsetX / this.surface.width) * this.zoomed.value;
+		/** @type {Call | undefined} */
+		let call = this.root;
+
+		while (call && call.depth < depth)
+			call = call.children.find((child) => at < child.offset + child.value);
+		return call;
+	}
+
+	listen() {
+		byId("search").addEventListener("input", () => this.search());
+		byId("hide-idle").addEventListener("change", () => this.show(this.kind));
+		this.surface.canvas.addEventListener("click", (event) => this.zoomTo(this.callAt(event)));
+		this.surface.showTips((event) => {
+			const call = this.callAt(event);
+
+			return call && this.describe(call);
+		});
+		this.surface.onKeys({
+			arrowup: () => this.moveTo(this.cursor.parent),
+			arrowdown: () => this.moveTo(this.cursor.children[0]),
+			arrowleft: () => this.moveAlong(-1),
+			arrowright: () => this.moveAlong(1),
+			enter: () => this.zoomTo(this.cursor),
+			escape: () => this.zoomTo(this.root),
+		});
+	}
+
+	/** @param {Call} call */
+	extent(call) {
+		const { width } = this.surface, scale = width / this.zoomed.value;
+		const left = (call.offset - this.zoomed.offset) * scale;
+		const x = Math.max(left, 0);
+
+		return { x, y: call.depth * FRAME_HEIGHT - this.surface.top,
+			width: Math.min(left + call.value * scale, width) - x };
+	}
+
+	/** @param {Call} call */
+	drawCall(call) {
+		const { surface } = this, { x, y, width } = this.extent(call);
+		const isTiny = width < NARROWEST_FRAME;
+		/* A match too narrow to draw still leaves a mark. */
+		const isLit = call.isMatch || (isTiny && call.hasMatch);
+
+		if (!this.isInView(call) || y > surface.height || (isTiny && !isLit))
+			return;
+		if (y > -FRAME_HEIGHT) {
+			const isDim = !isLit && (this.isSearching || call.depth < this.zoomed.depth);
+
+			surface.box(isLit ? "#f08ce8" : isDim ? theme.track : call.colour, x, y,
+				Math.max(width - 1, isLit ? 1 : NARROWEST_FRAME), FRAME_HEIGHT - 1);
+			surface.label(call.name, isDim ? theme.faint : theme.ink, x + 4,
+				y + FRAME_HEIGHT / 2 - 0.5, width - 8);
+		}
+		if (!isTiny)
+			call.children.forEach((child) => this.drawCall(child));
+	}
+
+	draw() {
+		const { x, y, width } = this.extent(this.cursor);
+
+		if (!this.root.value) {
+			this.surface.label("Nothing to show", theme.faint, 12, FRAME_HEIGHT, 200);
+			return;
+		}
+		this.drawCall(this.root);
+		if (this.surface.hasFocus)
+			this.surface.outline(x + 1, y + 1, Math.max(width - 3, 1), FRAME_HEIGHT - 3);
+	}
+}
