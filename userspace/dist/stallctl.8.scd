@@ -1,0 +1,294 @@
+stallctl(8) "stallsnoop @VERSION@"
+
+# NAME
+
+stallctl - find out why a process stalled
+
+# SYNOPSIS
+
+*stallctl* _SUBCOMMAND_ [_OPTION_...]
+
+*stallctl* [_SUBCOMMAND_] *-h*|*--help*
+
+*stallctl* *-V*|*--version*
+
+# DESCRIPTION
+
+*stallctl* records garbage-collection pauses, waits and CPU samples through the
+stallsnoop kernel module, with no change to the traced program, and explains the
+stalls among them. It loads the module if need be. Tracing needs root, in the
+host's namespaces. Reading a capture needs neither root nor the module.
+
+A _TIME_ takes us, ms, s, m or h, and fractions; a bare number is seconds. A
+_SIZE_ takes K, M or G. A capture's _FILE_ is stallsnoop.db unless given.
+Defaults are in parentheses.
+
+# SUBCOMMANDS
+
+## record [TARGET] [OPTION...] [-- COMMAND...]
+
+Record into a capture until Ctrl-C, the end of _COMMAND_ or the time given.
+_COMMAND_ starts once tracing is live. Takes the *TRACING OPTIONS*.
+
+*-o*, *--output* _FILE_
+	The capture. An older one becomes _FILE_.old.
+
+*-d*, *--duration* _TIME_
+	Stop after this long.
+
+## report [OPTION...] [FILE]
+
+Say what stalled and why, the most harmful first.
+
+*--min* _TIME_
+	What counts as a stall (10ms).
+
+*--top* _N_
+	How many stalls, and rows of each table (5).
+
+*--all*
+	Hide nothing as short or probably idle.
+
+*--stacks*
+	Show whole stacks.
+
+*-p*, *--pid* _PID_
+	This process only.
+
+*--goroutine* _ID_
+	This goroutine only.
+
+*--by-goroutine*
+	Keep goroutines apart when grouping.
+
+## watch [TARGET] [OPTION...] [-- COMMAND...]
+
+Explain each stall as it happens. Takes those *TRACING OPTIONS* that its help
+lists.
+
+*--min* _TIME_
+	Show stalls this long or longer (10ms).
+
+*--idle*
+	Show waits that are probably idle too.
+
+*--stacks*
+	Show whole stacks.
+
+*-d*, *--duration* _TIME_
+	Stop after this long.
+
+## gc [TARGET] [OPTION...] [-- COMMAND...]
+
+Print each stop-the-world pause as it happens. Takes those *TRACING OPTIONS* that
+its help lists.
+
+*-t*, *--time*
+	Show the time of day.
+
+*--stacks*
+	Explain each pause.
+
+*-d*, *--duration* _TIME_
+	Stop after this long.
+
+## summarize [OPTION...] [FILE]
+
+Sum up spans by label and key.
+
+*--top* _N_
+	How many keys in a list (10; in JSON, 1000).
+
+*--json*
+	Print one JSON object.
+
+## diff [OPTION...] BEFORE AFTER
+
+Compare two captures by label, cause and stack.
+
+*--top* _N_
+	How many changes in a list (10; in JSON, 1000).
+
+*--json*
+	Print one JSON object.
+
+## export --format FORMAT [OPTION...] [FILE]
+
+Write a capture in another tool's format.
+
+*-f*, *--format* _FORMAT_
+	jsonl, folded, pprof, trace or html.
+
+*-e*, *--event* _EVENT_
+	wait, cpu, alloc or pause (wait; for jsonl, all).
+
+*-o*, *--output* _OUT_
+	Write here, not to standard output.
+
+## start [TARGET] [OPTION...]
+
+Record in the background, keeping a window of the last few minutes. Returns once
+tracing is live. There is one background recorder, and other recordings can run
+beside it. Takes the *TRACING OPTIONS*.
+
+*--keep* _TIME_
+	How far back the window reaches (10m).
+
+*--max-size* _SIZE_
+	The most disk space for the window (256M). Automatic dumps come on top.
+
+*--directory* _DIR_
+	Where the window is (/var/lib/stallsnoop).
+
+*--metrics* _FILE_
+	Keep this file current for node_exporter's textfile collector.
+
+*--dump-on* _TIME_
+	Save a capture in _DIR_/dumps around any pause or stall this long.
+
+*--max-dumps* _N_
+	How many of those to keep (10).
+
+*--foreground*
+	Do not detach.
+
+## dump [OPTION...]
+
+Save the window as a capture, with the stalls that are still in progress.
+Recording goes on. It also works after the recorder has stopped or crashed.
+
+*--last* _TIME_
+	Only this much of the window.
+
+*-o*, *--output* _FILE_
+	The capture. An older one becomes _FILE_.old.
+
+*--previous*
+	The window of the recorder before, as after a restart or a reboot.
+
+*--directory* _DIR_
+	Where the window is (the running recorder's, or /var/lib/stallsnoop).
+
+## stop
+
+Stop the background recorder. Its window stays.
+
+## status [--json]
+
+Show the module's settings and the recordings in progress.
+
+*--json*
+	Print one JSON object.
+
+## doctor
+
+Say why tracing would not work here, and how to mend that. If nothing is amiss,
+it ends by tracing a process of its own.
+
+# TRACING OPTIONS
+
+## Target
+
+One at most. With none, the target is _COMMAND_ and its descendants, or else the
+whole system. IDs are the host's.
+
+*-p*, *--pid* _PID_[,_PID_]
+	These processes, with all their threads but not their children.
+
+*-n*, *--name* _NAME_
+	Processes of this name, now or later.
+
+*--cgroup* _PATH_
+	This version 2 cgroup and those below it.
+
+*-a*, *--all*
+	Every process.
+
+## Sampling
+
+*--wait-period* _TIME_
+	Keep all waits this long, and sample the rest (10ms).
+
+*--runqueue-period* _TIME_
+	The same for run-queue delays (1ms).
+
+*--frequency* _HZ_
+	CPU samples a second; 0 for none (49).
+
+*--max-rate* _N_
+	Sampled stacks a second on each CPU; 0 for no limit (100).
+
+## Pauses and symbols
+
+*--gc-signals* _STOP_,_RESUME_
+	A further pair of signals that makes a pause.
+
+*--probe-file* _PATH_
+	Probe a runtime's file before any process maps it.
+
+*--no-probes*
+	See pauses by signals alone, with no breakpoints.
+
+*--symbol-cache* _SIZE_
+	The most memory for symbols (128M).
+
+*--debuginfod*
+	Fetch debug files from the servers in *DEBUGINFOD_URLS*.
+
+## Off unless asked for
+
+*--alloc*[=_SIZE_]
+	Sample allocations, one in _SIZE_ bytes (512K). Slows every call.
+
+*--spans*
+	Spans marked with <stallsnoop/span.h>.
+
+*--span-keys*
+	The same with their keys, which may be private.
+
+*--span* _SPEC_
+	_LABEL_=usdt:_PATH_:_PROVIDER_:_BEGIN_.._END_ or _LABEL_=func:_PATH_:_SYMBOL_,
+	then perhaps ,key=str:argN or ,key=int:argN. May be repeated. A func span
+	can crash a program that throws an exception through the function.
+
+*--span-min* _TIME_
+	Only count spans shorter than this.
+
+# EXIT STATUS
+
+0 for success, 1 for a failure, 2 for a usage error. With a _COMMAND_, the
+command's.
+
+# ENVIRONMENT
+
+*DEBUGINFOD_URLS*
+	Read only with *--debuginfod*.
+
+*NO_COLOR*
+	Turns colour off.
+
+# FILES
+
+_/etc/default/stallsnoop_
+	The options that stallsnoop.service passes to *start*.
+
+_/var/lib/stallsnoop_
+	The window, the previous one and the automatic dumps.
+
+_/run/stallsnoop_
+	The background recorder's socket.
+
+_/etc/modprobe.d/stallsnoop.conf_
+	A place for the module's parameters, which *modinfo -p stallsnoop* lists.
+
+# EXAMPLES
+
+```
+stallctl record -p 1234 -d 30s && stallctl report
+stallctl watch -n nginx --min 50ms
+stallctl dump --last 5m && stallctl report
+```
+
+# SEE ALSO
+
+*gcsnoop*(8), and operating.md in share/doc/stallsnoop.
