@@ -116,6 +116,24 @@ leaves_only_captures() {
 	server <<<'mv built "$PACKAGES/clone/build/stallctl"'
 }
 
+@test "a service that cannot start leaves another recorder alone, and does not retry bad options" {
+	server <<-'EOF'
+		systemctl stop stallsnoop
+		stallctl start -n absent
+		if systemctl start stallsnoop; then exit 1; fi
+		systemctl stop stallsnoop
+		stallctl stop
+
+		cp /etc/default/stallsnoop options
+		echo 'STALLSNOOP_OPTIONS="--keep forever"' >/etc/default/stallsnoop
+		systemctl daemon-reload
+		if systemctl start stallsnoop; then exit 1; fi
+		systemctl show -p SubState -p ExecMainStatus stallsnoop >"$OUT/state"
+		cp options /etc/default/stallsnoop
+	EOF
+	[[ $(sort state | xargs) == 'ExecMainStatus=2 SubState=failed' ]]
+}
+
 @test "a second scripts/install compiles nothing" {
 	run -0 server <<<'"$PACKAGES/clone/scripts/install"'
 	[[ $output != *'building the module'* ]]

@@ -1,0 +1,83 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0
+#
+# The recorder under its unit, as "make install" leaves it. This has a guest of its own,
+# in which systemd is process 1.
+
+# bats file_tags=one-kernel
+
+load helpers
+
+setup_file() {
+	export GUEST=$GUEST-systemd
+	rm -rf "$GUEST/share"
+	make -s -C "$TREE" install BUILD="$BUILD" DESTDIR="$GUEST/share/root"
+	"$TREE/scripts/vm" --kernel "$KERNEL" --append "BASH_ENV=$TREE/tests/guest/systemd-init.bash" \
+		start "$GUEST"
+	OUT=$GUEST/share guest <<-'EOF'
+		cp -r "$OUT"/root/* /
+		modules=/lib/modules/$(uname -r)
+		mkdir -p $modules /etc/systemd/system/stallsnoop.service.d /var/lib/prometheus/node-exporter
+		mount -t tmpfs none $modules
+		cp "$STALLSNOOP_KO" $modules
+		depmod 2>/dev/null
+		printf '[Service]\nStandardOutput=append:%s\n' "$OUT/service.log" \
+			>/etc/systemd/system/stallsnoop.service.d/log.conf
+		await systemctl daemon-reload
+	EOF
+}
+
+teardown_file() {
+	"$TREE/scripts/vm" stop "$GUEST"
+}
+
+# The usual setup would load the module, which is the unit's job.
+setup() {
+	OUT=$GUEST/share/$BATS_TEST_NUMBER
+	mkdir -p "$OUT"
+	cd "$OUT" || return
+	guest 'mkdir -p "$WORK"'
+}
+
+teardown() {
+	[[ ${BATS_TEST_COMPLETED-} ]] || cat "$GUEST/share/service.log"
+}
+
+@test "the unit loads the module, and its confinement costs no names" {
+	guest <<-'EOF'
+		as_user=(setpriv --reuid=1000 --regid=1000 --clear-groups)
+		metrics=/var/lib/prometheus/node-exporter/stallsnoop.prom
+		chown 1000 ${metrics%/*}
+		echo "STALLSNOOP_OPTIONS='-n indexer-ldc --dump-on 300ms --metrics $metrics'" >/etc/default/stallsnoop
+
+		# Another user's program, which only a mount namespace of its own can see, in a cgroup.
+		mkdir -p /home/user /sys/fs/cgroup/jail
+		start_gated unshare --mount sh -ec 'echo $$ >/sys/fs/cgroup/jail/cgroup.procs
+			mount -t tmpfs -o uid=1000,mode=700 none /home/user
+			install -o 1000 -m 700 "$BUILD/workloads/indexer-ldc" /home/user
+			exec "$@" /home/user/indexer-ldc --gated=1 --pauses=1 --heap=0 --straggler=400' - "${as_user[@]}"
+		systemctl start stallsnoop
+		collect 1
+		stallctl dump -o capture.db
+		pid=$(systemctl show -P MainPID stallsnoop)
+		grep -E '^(Seccomp|NoNewPrivs):' /proc/$pid/status >"$OUT/confinement"
+		if touch /proc/$pid/root/etc/written 2>/dev/null; then exit 1; fi
+		systemctl stop stallsnoop
+		[[ $(systemctl show -P Result stallsnoop) == success ]]
+		finish_gated
+		publish capture.db $metrics
+		cp /var/lib/stallsnoop/dumps/*.db "$OUT/automatic.db"
+		stallctl dump -o stopped.db
+	EOF
+	[[ $(xargs <confinement) == 'NoNewPrivs: 1 Seccomp: 2' ]]
+	for capture in capture automatic; do
+		expect 'pauses | (length | equals(1)), each(.detected_by | equals("signals+probes")),
+			each(.straggler.stack | has_frames(["indexer.load_batch"]))' $capture
+	done
+	# These threads never ran again, so their stacks were read from outside.
+	expect 'waits | named("worker") | map(select(.open)) |
+		each((.stack | has_frames(["indexer.await_work"])), (.kernel_stack | length | at_least(1)))'
+	[[ $(sqlite3 capture.db .dump) == *"'/jail'"* ]]
+	grep -q '^stallsnoop_pause_seconds_count{process="indexer-ldc".* 1$' stallsnoop.prom
+	run ! grep -i warning "$GUEST/share/service.log"
+}
