@@ -19,8 +19,8 @@
 #define MAX_EVENTS 100000
 #define MAX_FLAME_STACKS 50000
 
-/* The histogram's buckets end at 1, 2 and 5 times each power of ten, from 1 us to 500 s. */
-#define BUCKETS 27
+/* The histogram's buckets end at round numbers, six for each power of ten from 1 us on. */
+#define BUCKETS 54
 
 struct page {
 	struct capture *capture;
@@ -316,9 +316,9 @@ static void write_pause(struct page *page, const void *row)
 
 static int64_t bucket_end(unsigned int bucket)
 {
-	int64_t end_ns = (const int64_t[]){ 1000, 2000, 5000 }[bucket % 3];
+	int64_t end_ns = (const int64_t[]){ 1000, 1500, 2000, 3000, 5000, 7000 }[bucket % 6];
 
-	for (unsigned int i = 0; i < bucket / 3; i++)
+	for (unsigned int i = 0; i < bucket / 6; i++)
 		end_ns *= 10;
 	return end_ns;
 }

@@ -118,15 +118,12 @@ class Flame {
 	show(kind) {
 		const hidesIdle = inputById("hide-idle").checked;
 		const stacks = this.flames[kind].filter((stack) => !hidesIdle || !stack.isIdle);
-		const depth = stacks.reduce((most, { stack, kernelStack }) =>
-			Math.max(most, stack.length + kernelStack.length), 0);
 
 		this.kind = kind;
 		for (const button of byId("flame-kinds").children)
 			button.setAttribute("aria-pressed", String(button.id === `flame-${kind}`));
 		byId("idle-choice").hidden = kind !== "wait";
 		this.root = callTree(stacks, kind === "wait");
-		this.surface.setContentHeight((depth + 3) * FRAME_HEIGHT);
 		this.zoomTo(this.root);
 		this.search();
 	}
@@ -148,7 +145,19 @@ class Flame {
 		this.isSearching = query !== "";
 		byId("matches").textContent =
 			query && (value ? `Matches: ${this.valueText(value)}` : "No matches");
-		this.surface.refresh();
+		this.resize();
+	}
+
+	/** As tall as the deepest frame that is wide enough to click, is a match or has the cursor. */
+	resize() {
+		const least = (2 * this.zoomed.value) / this.surface.width;
+		/** @type {(call: Call) => number} */
+		const deepest = (call) => call.children
+			.filter((child) => child.value >= least || child.hasMatch)
+			.reduce((most, child) => Math.max(most, deepest(child)), call.depth);
+
+		this.surface.setContentHeight(
+			(Math.max(deepest(this.zoomed), this.cursor.depth, 1) + 1) * FRAME_HEIGHT);
 	}
 
 	/** @param {Call | undefined} call */
@@ -158,6 +167,7 @@ class Flame {
 		this.cursor = call;
 		if (!this.isInView(call))
 			this.zoomed = call;
+		this.resize();
 		byId("flame-status").textContent = this.describe(call);
 		this.surface.reveal(call.depth * FRAME_HEIGHT, (call.depth + 1) * FRAME_HEIGHT);
 	}

@@ -3,7 +3,9 @@
 
 /** @param {number} ns */
 function edgeText(ns) {
-	return timeText(ns).replace(/\.0+ /, " ");
+	const power = clamp(Math.floor(Math.log10(ns) / 3), 1, 3);
+
+	return `${ns / 1000 ** power} ${["µs", "ms", "s"][power - 1]}`;
 }
 
 /** @param {Capture} capture @param {Timeline} timeline */

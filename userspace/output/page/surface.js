@@ -36,6 +36,7 @@ class Surface {
 		this.height = Math.min(height, MAX_SURFACE_HEIGHT);
 		this.content.style.height = `${height}px`;
 		this.canvas.style.height = `${this.height}px`;
+		this.element.style.height = `${this.height}px`;
 		this.refresh();
 	}
 

@@ -228,6 +228,8 @@ class Timeline {
 			arrowright: () => this.pan(100),
 			arrowup: () => this.stepRow(-1),
 			arrowdown: () => this.stepRow(1),
+			home: () => this.selectRow(this.rows[0]),
+			end: () => this.selectRow(this.rows[this.rows.length - 1]),
 			n: () => this.stepItem(1),
 			p: () => this.stepItem(-1),
 			enter: () => this.zoomTo(this.selected),
@@ -267,7 +269,7 @@ class Timeline {
 		if (item.kind === "pause") {
 			this.bar(CAUSE_COLOURS.pause, item.start, item.end, y, timeText(item.end - item.start));
 		} else if (item.kind === "span") {
-			this.bar(obtain(this.spanColours, item.label, () => nameColour(item.label, 150, 100, 48)),
+			this.bar(obtain(this.spanColours, item.label, () => nameColour(item.label, 60, 120, 38)),
 				item.start, item.end, y, `${item.label} ${item.key}`);
 		} else if (item.kind === "sample") {
 			this.surface.box(CAUSE_COLOURS.running, this.xOf(item.start) - 1,
