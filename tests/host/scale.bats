@@ -1,0 +1,42 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0
+#
+# Reading a large capture. A million spans take a minute, and are left to scripts/bench-captures.
+
+SPANS=150000
+
+# A million may take 256 MiB, and these their share of it.
+MAX_KIB=$((256 * 1024 * SPANS / 1000000))
+
+setup_file() {
+	export CAPTURE=$BATS_FILE_TMPDIR/large.db
+	"$BUILD/tools/synthesize" --spans "$SPANS" --threads 500 "$CAPTURE"
+}
+
+# on_terminal ARGUMENT...: stallctl shows a progress line, takes it away, and stays small.
+on_terminal() {
+	local peak=$BATS_TEST_TMPDIR/peak command shown
+
+	command=(/usr/bin/time -f %M -o "$peak" "$BUILD/stallctl" "$@" "$CAPTURE")
+	shown=$(SHELL=/bin/bash script -qec "${command[*]@Q} >/dev/null" /dev/null </dev/null)
+	echo "$*: $(<"$peak") KiB, ${shown@Q}"
+	[[ $shown == *'0000 rows read'*$'\r\e[K' ]]
+	(($(<"$peak") < MAX_KIB))
+}
+
+@test "scale: report, summarize and diff show progress, in little memory" {
+	on_terminal report
+	on_terminal summarize
+	on_terminal diff "$CAPTURE"
+}
+
+@test "scale: every export shows progress, in little memory" {
+	for format in jsonl folded pprof trace html; do
+		on_terminal export --format $format
+	done
+}
+
+@test "scale: there is no progress line in a log" {
+	"$BUILD/stallctl" export --format folded "$CAPTURE" >/dev/null 2>"$BATS_TEST_TMPDIR/log"
+	[[ ! -s $BATS_TEST_TMPDIR/log ]]
+}
