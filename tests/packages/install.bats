@@ -52,6 +52,13 @@ does_the_main_job() {
 		stallctl doctor >"$OUT/doctor"
 
 		unload_module
+		systemctl start stallsnoop
+		"$indexer" --pauses=2 --heap=0 >/dev/null
+		stallctl dump -o service.db
+		systemctl stop stallsnoop
+		stallctl export --format jsonl -o "$OUT/service.jsonl" service.db
+
+		# Not in the options file, which would then count as edited.
 		mkdir -p /etc/systemd/system/stallsnoop.service.d
 		printf '%s\n' [Service] 'ExecStart=' \
 			"ExecStart=$(command -v stallctl) start --foreground -n indexer-ldc --dump-on 300ms" \
@@ -63,6 +70,7 @@ does_the_main_job() {
 	EOF
 	contains "$(<report)" 'cause: loader'
 	contains "$(<report)" 'indexer\.load_batch'
+	jq -se 'map(select(.type == "pause")) | length == 2' service.jsonl
 	contains "$(<doctor)" '^ok +self-test'
 }
 
