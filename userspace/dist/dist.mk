@@ -40,7 +40,7 @@ install: tool man
 	ln -sf stallctl "$(DEST_COMPLETIONS)/gcsnoop"
 	install -D -m644 -t "$(DESTDIR)$(INCLUDEDIR)/stallsnoop" \
 		include/stallsnoop/*.h include/uapi/stallsnoop/*.h
-	install -D -m644 -t "$(DESTDIR)$(DOCDIR)" docs/*.md
+	install -D -m644 -t "$(DESTDIR)$(DOCDIR)" $(wildcard docs/*.md docs/*.png)
 	install -D -m644 -t "$(DESTDIR)$(DOCDIR)/examples" $(DIST)/alerts.yml $(DIST)/modprobe.conf
 	install -D -m644 $(DIST)/stallsnoop.service.in "$(DEST_UNIT)"
 	sed -i 's|@BINDIR@|$(BINDIR)|g; s|@SYSCONFDIR@|$(SYSCONFDIR)|g' "$(DEST_UNIT)"
