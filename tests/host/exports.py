@@ -143,6 +143,16 @@ def check_labels(capture):
     assert abs(causes["runqueue"] - queued) <= len(rows["wait"])
 
 
+def check_keys(capture):
+    """Relies on synthesize putting a sample in a request's last nanosecond, or else in parse."""
+    expected = dict(sqlite3.connect(capture).execute(
+        "SELECT text, weight_ns FROM spans JOIN strings ON strings.id = key JOIN samples"
+        " ON samples.tid = spans.tid AND time_ns = start_ns + duration_ns - 1 WHERE depth = 0"))
+    assert len(expected) > 20000
+    assert sum_by((labels["key"], value) for value, labels, _ in pprof_samples(capture, "cpu")
+                  if "key" in labels) == expected
+
+
 def slices_by_track(events):
     tracks = defaultdict(list)
     for event in events:

@@ -40,3 +40,7 @@ on_terminal() {
 	"$BUILD/stallctl" export --format folded "$CAPTURE" >/dev/null 2>"$BATS_TEST_TMPDIR/log"
 	[[ ! -s $BATS_TEST_TMPDIR/log ]]
 }
+
+@test "scale: pprof's labels stay right with more keys than it remembers" {
+	/usr/bin/python3 -B "$BATS_TEST_DIRNAME/exports.py" keys "$CAPTURE"
+}

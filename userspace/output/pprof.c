@@ -13,7 +13,7 @@
 #include "util/text.h"
 
 /* Repeats among strings and samples cost only space, so their memos are emptied when full. */
-#define MEMO_ENTRIES 65536
+#define MEMO_ENTRIES 16384
 #define MAX_LABELS 7
 #define MAPPING_ID 1
 
