@@ -13,6 +13,7 @@
 #include <linux/uaccess.h>
 #include <asm/sigcontext.h>
 #include <asm/ucontext.h>
+#include <asm/unwind.h>
 #include <stallsnoop/records.h>
 
 #define SS_RED_ZONE 128
@@ -51,6 +52,28 @@ static inline bool ss_in_syscall(const struct pt_regs *regs)
 static inline u64 ss_first_argument(const struct pt_regs *regs)
 {
 	return regs->di;
+}
+
+/* Of a task that is off its CPU. */
+static inline unsigned long ss_saved_sp(const struct task_struct *task)
+{
+	return task->thread.sp;
+}
+
+/* Where the return address into the kernel's entry code lies. */
+static inline unsigned long ss_outermost_slot(struct task_struct *task)
+{
+	return (unsigned long)task_pt_regs(task) - sizeof(long);
+}
+
+/* Where the unwinder has found its current return address, or 0 if it does not tell. */
+static inline unsigned long ss_unwound_slot(const struct unwind_state *state)
+{
+#ifdef CONFIG_UNWINDER_ORC
+	return state->sp - sizeof(long);
+#else
+	return 0;
+#endif
 }
 
 /* The stack pointer that a function had at entry, given its registers just after it returned. */

@@ -17,15 +17,26 @@ static u64 next_id(struct ss_cpu *cpu)
 	return (u64)cpu->id << ID_CPU_SHIFT | ++cpu->captures.count;
 }
 
+static const struct ss_kernel_stack *kernel_stack(struct ss_captures *captures,
+						  const struct ss_request *request)
+{
+	struct ss_kernel_stack *stack = &captures->kernel;
+
+	if (request->id == captures->resumed_id)
+		return &captures->resumed;
+	stack->depth = request->with_kernel ?
+			       stack_trace_save(stack->frames, STALLSNOOP_KERNEL_DEPTH, 0) :
+			       0;
+	return stack;
+}
+
 static void write_stack(struct ss_cpu *cpu, const struct ss_request *request, struct pt_regs *regs)
 {
-	unsigned long *frames = cpu->captures.kernel_frames;
+	const struct ss_kernel_stack *kernel = kernel_stack(&cpu->captures, request);
 	u32 budget = ss_has_user_stack(current) ? min(ss_stack_bytes, cpu->ring.size / 8) : 0;
 	struct stallsnoop_stack *stack;
-	u32 depth = 0, size;
+	u32 depth = kernel->depth, size;
 
-	if (request->with_kernel)
-		depth = stack_trace_save(frames, STALLSNOOP_KERNEL_DEPTH, 0);
 	size = struct_size(stack, data, depth);
 	stack = ss_ring_reserve_optional(&cpu->ring, STALLSNOOP_RECORD_STACK,
 					 size + ALIGN(budget, 8), request->time_ns);
@@ -35,7 +46,7 @@ static void write_stack(struct ss_cpu *cpu, const struct ss_request *request, st
 	stack->id = request->id;
 	stack->pid = current->tgid;
 	stack->kernel_depth = depth;
-	memcpy(stack->data, frames, depth * sizeof(*frames));
+	memcpy(stack->data, kernel->frames, depth * sizeof(*kernel->frames));
 	if (budget)
 		size += ss_copy_user_stack(cpu, stack, regs, &stack->data[depth], budget);
 	stack->header.size = size;
@@ -92,6 +103,16 @@ u64 ss_capture_later(struct ss_cpu *cpu, const struct task_struct *task, bool wi
 		irq_work_queue(&captures->work);
 	}
 	return request->id;
+}
+
+/* One buffer will do: a request from before the last switch is no longer served. */
+u64 ss_capture_resuming(struct ss_cpu *cpu, struct task_struct *task, u64 now)
+{
+	struct ss_captures *captures = &cpu->captures;
+
+	ss_read_resuming_stack(&captures->known, task, &captures->resumed);
+	captures->resumed_id = ss_capture_later(cpu, task, false, now);
+	return captures->resumed_id;
 }
 
 /*

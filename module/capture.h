@@ -7,6 +7,8 @@
 #include <linux/sched.h>
 #include <stallsnoop/records.h>
 
+#include "kernel_stack.h"
+
 #define SS_CAPTURE_REQUESTS 4
 
 struct ss_cpu;
@@ -25,7 +27,9 @@ struct ss_captures {
 		u64 tid, ip, sp, argument;
 	} last_waker;
 	u64 last_waker_id, last_waker_ns;
-	unsigned long kernel_frames[STALLSNOOP_KERNEL_DEPTH];
+	struct ss_kernel_stack kernel, resumed;
+	u64 resumed_id;
+	struct ss_known_stacks known;
 };
 
 void ss_captures_init(struct ss_captures *captures);
@@ -38,6 +42,9 @@ u64 ss_capture_now(struct ss_cpu *cpu, struct pt_regs *user_regs, bool with_kern
 
 /* The stack of @task, which is or is about to be current, as soon as interrupts are on again. */
 u64 ss_capture_later(struct ss_cpu *cpu, const struct task_struct *task, bool with_kernel, u64 now);
+
+/* The same for the next task in sched_switch, with the kernel stack that it has now. */
+u64 ss_capture_resuming(struct ss_cpu *cpu, struct task_struct *task, u64 now);
 
 /* The same for the current task, with one stack for a burst of wakeups. */
 u64 ss_capture_waker(struct ss_cpu *cpu, u64 now);

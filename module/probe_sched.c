@@ -56,7 +56,7 @@ static __always_inline u32 period_shift(struct ss_cpu *cpu, const struct ss_thre
 
 	if (!shift || length_ns < settings->wait_period_ns || shift == SS_MAX_SHIFT)
 		return shift;
-	if (cpu->wait_limiter.kept > 2 * (SS_LIMIT_BURST + settings->max_rate))
+	if (cpu->wait_limiter.spared > settings->max_rate / 4)
 		return shift;
 	if (div64_u64(thread->totals.blocked_ns + thread->totals.runqueue_ns,
 		      thread->switches ?: 1) > length_ns / UNUSUAL_FACTOR)
@@ -73,7 +73,10 @@ static noinline void report_wait(struct ss_cpu *cpu, struct ss_thread *thread,
 	bool slept = thread->state == SS_ASLEEP;
 	struct stallsnoop_wait *wait;
 
-	ss_limiter_charge(&cpu->wait_limiter);
+	if (shift < cpu->wait_limiter.shift)
+		cpu->wait_limiter.spared++;
+	else
+		ss_limiter_charge(&cpu->wait_limiter);
 	if (shift > cpu->ring.shared->wait_shift)
 		WRITE_ONCE(cpu->ring.shared->wait_shift, shift);
 	wait = ss_ring_reserve(&cpu->ring, STALLSNOOP_RECORD_WAIT, sizeof(*wait), now);
@@ -102,8 +105,10 @@ static noinline void report_wait(struct ss_cpu *cpu, struct ss_thread *thread,
 	wait->cgroup_id = cgroup_id(task_dfl_cgroup(task));
 	rcu_read_unlock();
 	/* A thread preempted in user space has only the interrupt on its kernel stack. */
-	wait->stack_id =
-		ss_capture_later(cpu, task, slept || ss_in_syscall(task_pt_regs(task)), now);
+	if (slept || ss_in_syscall(task_pt_regs(task)))
+		wait->stack_id = ss_capture_resuming(cpu, task, now);
+	else
+		wait->stack_id = ss_capture_later(cpu, task, false, now);
 	ss_ring_commit(&cpu->ring, &wait->header);
 }
 

@@ -65,7 +65,7 @@ struct ss_limiter {
 	__u64 window_ns; /* when the current window began */
 	__u32 rate; /* kept events a second; 0: no limit */
 	__u32 tokens;
-	__u32 kept; /* in this window */
+	__u32 kept, spared; /* in this window */
 	__u32 shift;
 };
 
@@ -91,6 +91,7 @@ static inline void ss_limiter_roll(struct ss_limiter *limiter, __u64 now)
 	limiter->tokens = limiter->tokens + earned < most ? limiter->tokens + earned : most;
 	limiter->window_ns = now;
 	limiter->kept = 0;
+	limiter->spared = 0;
 }
 
 /* It depends on earlier events alone, which is why the total stays unbiased. */

@@ -8,7 +8,7 @@
 
 #include "cmd/self_test.h"
 #include "cmd/subcommands.h"
-#include "store/capture.h"
+#include "store/store.h"
 
 static const struct subcommand *const subcommands[] = {
 	&cmd_record, &cmd_report, &cmd_watch, &cmd_gc,	 &cmd_summarize, &cmd_diff,
@@ -63,6 +63,7 @@ static int dispatch(int argc, char **argv)
 int main(int argc, char **argv)
 {
 	fill_standard_descriptors();
+	store_setup();
 	if (argc > 1 && is_either(argv[1], "--version", "-V")) {
 		printf("stallctl %s, module ABI %d, capture format %d\n", STALLSNOOP_VERSION,
 		       STALLSNOOP_ABI_VERSION, CAPTURE_FORMAT);

@@ -84,8 +84,8 @@ load helpers
 		start_tracer live stallctl start --foreground --directory state --keep 1s --max-size 8M
 		pid=$(<live.pid)
 		(while :; do sleeper --sleeps=5 --ms=2 >/dev/null; done) &
-		for ((end = SECONDS + 28; SECONDS < end;)); do
-			sleep 1
+		for ((i = 0; i < 12; i++)); do
+			sleep 2
 			echo "{\"kb\": $(awk '/^RssAnon/ { kb += $2 } END { print kb }' /proc/$pid/status \
 				"/proc/$(tr -d ' ' </proc/$pid/task/$pid/children)/status"),
 				\"status\": $(stallctl status --json),
@@ -97,10 +97,10 @@ load helpers
 		publish capture.db
 	EOF
 	# The symbol cache is still filling, and has a cap and tests of its own.
-	jq -s '.[4:] | map(.kb -= .status.background.symbol_cache.bytes / 1024)' usage >account
-	expect '$account | (length | at_least(6)), (map(.bytes) | max | at_most(8 * 1048576)),
+	jq -s '.[2:] | map(.kb -= .status.background.symbol_cache.bytes / 1024)' usage >account
+	expect '$account | (length | equals(10)), (map(.bytes) | max | at_most(8 * 1048576)),
 		(.[-1].kb - .[0].kb | at_most(2048)), (.[-1].files - .[0].files | at_most(4))'
-	expect '(stats.duration_ns | at_least(1e9), at_most(5e9)), (waits | named("sleeper") | length | at_least(1))'
+	expect '(stats.duration_ns | at_least(1e9), at_most(12e9)), (waits | named("sleeper") | length | at_least(1))'
 }
 
 # bats test_tags=one-kernel

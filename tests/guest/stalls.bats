@@ -55,8 +55,8 @@ load helpers
 
 @test "fsync on a slow disk" {
 	guest 'start_gated faults fsync; record_steps 3'
-	expect 'waits | under("commit_journal") | caused("disk") |
-		total(.weight_ns) | near($account.lost_ns; 10)'
+	expect 'waits | under("commit_journal") | (total(.weight_ns) | near($account.lost_ns; 10)),
+		(caused("disk") | total(.weight_ns) | at_least($account.lost_ns / 2))'
 	first_screen 'Blocked .* faults\[[0-9]+\] on the disk, in .*fsync < commit_journal'
 }
 

@@ -115,9 +115,17 @@ leaves_only_captures() {
 	leaves_only_captures
 }
 
+# The packages have compiled the same source in this guest, and once is slow enough. So when DKMS
+# calls make, it is handed the module that the host built from the clone.
 @test "scripts/install works from a fresh clone, with no network" {
+	cat >make <<-'EOF'
+		#!/bin/bash
+		[[ $* =~ M=(/var/lib/dkms/[^ ]*).*\ modules$ ]] || exec /usr/bin/make "$@"
+		cp "$MODULE" "${BASH_REMATCH[1]}"
+	EOF
+	chmod +x make
 	server <<-'EOF'
-		"$PACKAGES/clone/scripts/install"
+		MODULE=$PACKAGES/clone/build/$(uname -r)/stallsnoop.ko PATH=$OUT:$PATH "$PACKAGES/clone/scripts/install"
 		mv "$PACKAGES/clone/build/stallctl" built
 	EOF
 	does_the_main_job /usr/local

@@ -18,6 +18,11 @@ static pthread_barrier_t both_locked;
 static long long lost_ns;
 static int to_child[2];
 
+static long long off_cpu_ns(void)
+{
+	return now_ns() - clock_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
 static void *idle_in_pool(void *unused)
 {
 	pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -79,10 +84,10 @@ static void contend(void)
 
 static KEEP_FRAME void crunch_numbers(void)
 {
-	long long start = now_ns(), cpu = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	long long start = off_cpu_ns();
 
 	spin_ms(500);
-	lost_ns += now_ns() - start - (clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu);
+	lost_ns += off_cpu_ns() - start;
 }
 
 /* A process of its own, which is therefore not traced, that acts whenever it is told to. */
@@ -118,14 +123,13 @@ static void prepare_hog(void)
 /* Runs until it finds that it has been held up for longer than noise would explain. */
 static KEEP_FRAME void serve_requests(void)
 {
-	long long last = now_ns(), cpu = clock_ns(CLOCK_THREAD_CPUTIME_ID), gap;
+	long long start = off_cpu_ns();
 
 	if (write(to_child[1], "", 1) != 1)
 		err(1, "write");
-	do {
-		gap = now_ns() - last - (clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu);
-	} while (gap < 50 * NS_PER_MS);
-	lost_ns += now_ns() - last - (clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu);
+	while (off_cpu_ns() - start < 50 * NS_PER_MS)
+		;
+	lost_ns += off_cpu_ns() - start;
 }
 
 static void stop_parent(void)
@@ -176,10 +180,10 @@ static KEEP_FRAME void commit_journal(void)
 	for (off_t i = 0; i < DISK_BLOCKS; i++)
 		if (pwrite(disk, block, sizeof(block), i << 20) < 0)
 			err(1, "/dev/vda");
-	start = now_ns();
+	start = off_cpu_ns();
 	if (fsync(disk))
 		err(1, "fsync");
-	lost_ns += now_ns() - start;
+	lost_ns += off_cpu_ns() - start;
 	close(disk);
 }
 

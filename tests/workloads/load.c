@@ -6,7 +6,7 @@
  *   load ping-pong [--idle=THREADS] [--ms=N]   two processes pass a byte; an operation is a switch
  *   load sleepers [--ms=N]                     200 threads sleep 5 ms at a time
  *   load calls [--kind=0|1] [--ms=N]           malloc() and free(), or an empty span
- *   load command PROGRAM...                    runs it once to warm up, and once more
+ *   load command PROGRAM...                    runs it, and waits for a tracer to catch up
  */
 #include <stallsnoop/span.h>
 #include <stdatomic.h>
@@ -39,12 +39,13 @@ static long long busy_ns(void)
 	return now * cpus - idle;
 }
 
-static void measure(void (*work)(int ms))
+static void measure(void (*work)(int ms), bool warms_up)
 {
 	int ms = option(arguments, "--ms=", 2000);
 	long long before, start;
 
-	work(option(arguments, "--warm=", ms / 2));
+	if (warms_up)
+		work(ms / 2);
 	start = busy_ns();
 	before = operations;
 	work(ms);
@@ -106,7 +107,7 @@ static void ping_pong(void)
 		_exit(0);
 	}
 	start_threads(option(arguments, "--idle=", 0), rest);
-	measure(serve_and_return);
+	measure(serve_and_return, true);
 	fflush(stdout);
 	while (option(arguments, "--gated=", 0) && await_step())
 		;
@@ -145,6 +146,7 @@ static void run_command(int unused)
 	if (wait(&status) < 0 || status)
 		errx(1, "%s failed", arguments[2]);
 	operations++;
+	sleep(1);
 }
 
 int main(int argc, char **argv)
@@ -156,11 +158,11 @@ int main(int argc, char **argv)
 		ping_pong();
 	} else if (!strcmp(kind, "sleepers")) {
 		start_threads(SLEEPERS, sleep_often);
-		measure(let_time_pass);
+		measure(let_time_pass, true);
 	} else if (!strcmp(kind, "calls")) {
-		measure(call);
+		measure(call, true);
 	} else if (!strcmp(kind, "command") && argc > 2) {
-		measure(run_command);
+		measure(run_command, false);
 	} else {
 		errx(2, "which kind of work?");
 	}

@@ -73,6 +73,38 @@ static void watch_process(struct feed *feed, const struct stallsnoop_thread *rec
 	}
 }
 
+/* Only a hint, so it follows one process at a time. */
+static void mark_pause(struct feed *feed, bool begins, int64_t time_ns, uint32_t pid)
+{
+	if (begins && pid != feed->pause.pid)
+		feed->pause.stop_signal = 0;
+	if (begins || pid == feed->pause.pid) {
+		feed->pause.since_ns = begins ? time_ns : 0;
+		feed->pause.pid = pid;
+	}
+}
+
+/* The first signal of a round has a stack. One runtime's resume signal is another's stop. */
+static void glance_at_signal(struct feed *feed, const struct stallsnoop_signal *record)
+{
+	bool is_resume = record->task.pid == feed->pause.pid && feed->pause.stop_signal &&
+			 record->signal != feed->pause.stop_signal;
+
+	if (record->header.flags & STALLSNOOP_SIGNAL_DELIVERED || (!is_resume && !record->stack_id))
+		return;
+	mark_pause(feed, !is_resume, time_of(&record->header), record->task.pid);
+	if (!is_resume)
+		feed->pause.stop_signal = record->signal;
+}
+
+static void glance_at_hit(struct feed *feed, const struct stallsnoop_hit *hit)
+{
+	enum probe_role role = cookie_role(hit->cookie);
+
+	if (role == PROBE_PAUSE_BEGIN || role == PROBE_PAUSE_END)
+		mark_pause(feed, role == PROBE_PAUSE_BEGIN, time_of(&hit->header), hit->task.pid);
+}
+
 static bool take_record(void *context, const struct stallsnoop_header *record)
 {
 	struct feed *feed = context;
@@ -82,6 +114,10 @@ static bool take_record(void *context, const struct stallsnoop_header *record)
 	queue_push(&feed->queue, record);
 	if (record->type == STALLSNOOP_RECORD_THREAD)
 		watch_process(feed, (const void *)record);
+	else if (record->type == STALLSNOOP_RECORD_SIGNAL)
+		glance_at_signal(feed, (const void *)record);
+	else if (record->type == STALLSNOOP_RECORD_PROBE)
+		glance_at_hit(feed, (const void *)record);
 	else if (record->type == STALLSNOOP_RECORD_CPU_ONLINE)
 		g_array_append_val(feed->new_cpus,
 				   ((const struct stallsnoop_cpu_online *)record)->cpu);

@@ -25,6 +25,10 @@ struct feed {
 	GArray *new_cpus;
 	int64_t joined_ns; /* set while a process that was already running is taken in */
 	int64_t whole_until_ns, filled_ns;
+	struct {
+		int64_t since_ns; /* 0: none */
+		uint32_t pid, stop_signal;
+	} pause; /* that the newest records suggest is going on */
 };
 
 /* The caller then sets the first three members, which stay its own. */

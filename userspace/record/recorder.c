@@ -14,6 +14,7 @@
 /* A record gets its time a moment before it is written, and a virtual CPU can stop in between. */
 #define LATENESS_NS (50 * NS_PER_MS)
 #define STEP_NS (200 * NS_PER_MS)
+#define YIELD_NS (500 * NS_PER_MS)
 #define HOUSEKEEPING_NS (500 * NS_PER_MS)
 
 struct recorder {
@@ -245,6 +246,15 @@ static void tidy(struct recorder *recorder)
 	probes_expire(recorder->feed.probes, recorder->reached_ns);
 }
 
+/* Where CPUs are short, working now would take one from the collector and lengthen its pause. */
+static bool should_yield(const struct recorder *recorder)
+{
+	const struct feed *feed = &recorder->feed;
+
+	return feed->filled_ns - feed->pause.since_ns < YIELD_NS &&
+	       feed->filled_ns - recorder->reached_ns < YIELD_NS;
+}
+
 bool recorder_step(struct recorder *recorder)
 {
 	struct feed *feed = &recorder->feed;
@@ -252,6 +262,10 @@ bool recorder_step(struct recorder *recorder)
 
 	feed_fill(feed);
 	is_behind = queue_is_full(&feed->queue);
+	if (!is_behind && should_yield(recorder)) {
+		feed_inspect_files(feed);
+		return false;
+	}
 	is_behind |= !advance(recorder, safe_time(feed), feed->filled_ns + STEP_NS);
 	tidy(recorder);
 	return is_behind;
@@ -313,6 +327,7 @@ int recorder_finish(struct recorder *recorder, struct error *error)
 	int result;
 
 	/* Goroutines are found by what is known of their programs, so that must be current. */
+	recorder->feed.pause.since_ns = 0;
 	if (recorder->reached_ns == recorder->stats.start_ns)
 		recorder_step(recorder);
 	result = take_snapshot(recorder, &snapshot, true, error);

@@ -38,6 +38,17 @@ static void free_kernel_stack(void *data)
 	g_free(data);
 }
 
+static unsigned int hash_addresses(const void *key)
+{
+	size_t size;
+	const uint64_t *addresses = g_bytes_get_data((GBytes *)key, &size);
+	uint64_t hash = 0;
+
+	for (size_t i = 0; i < size / sizeof(*addresses); i++)
+		hash = (hash + addresses[i]) * 0x9e3779b97f4a7c15;
+	return hash >> 32;
+}
+
 struct stacks *stacks_create(struct control *control, struct symbolizer *symbolizer,
 			     struct counters *counters)
 {
@@ -48,7 +59,7 @@ struct stacks *stacks_create(struct control *control, struct symbolizer *symboli
 	stacks->counters = counters;
 	stacks->by_id = g_hash_table_new(NULL, NULL);
 	stacks->kernel_stacks = g_hash_table_new_full(
-		g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, free_kernel_stack);
+		hash_addresses, g_bytes_equal, (GDestroyNotify)g_bytes_unref, free_kernel_stack);
 	stacks->kernel_names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	return stacks;
 }
@@ -79,19 +90,14 @@ static bool is_interrupt_entry(const char *name)
 	       g_str_has_prefix(name, "asm_fred_entrypoint_kernel");
 }
 
+/* A stack that an interrupt took begins with that interrupt's frames. */
 static unsigned int first_own_frame(char *const *names, unsigned int count)
 {
-	unsigned int first = 0;
-
-	for (unsigned int i = 0; i < count && !first; i++) {
+	for (unsigned int i = 0; i < count && !strstr(names[0], "schedule"); i++) {
 		if (is_interrupt_entry(names[i]))
-			first = i + 1;
+			return i + 1;
 	}
-	for (unsigned int i = first; i < count; i++) {
-		if (!strcmp(names[i], "__schedule"))
-			return i;
-	}
-	return first;
+	return 0;
 }
 
 const struct stack *kernel_stack_from_names(char *const *names, unsigned int count)
@@ -156,7 +162,8 @@ static const struct kernel_stack *name_kernel_stack(struct stacks *stacks,
 				   "[kernel]";
 	known = g_new(struct kernel_stack, 1);
 	known->stack = kernel_stack_from_names(names, record->kernel_depth);
-	known->cause = cause_of_block(known->stack);
+	/* The rules take long to search, and say nothing of a thread that is running. */
+	known->cause = strstr(names[0], "schedule") ? cause_of_block(known->stack) : CAUSE_NONE;
 	g_hash_table_insert(stacks->kernel_stacks, g_bytes_new(record->data, size), known);
 	return known;
 }

@@ -31,6 +31,13 @@ static const char live_settings[] = "PRAGMA journal_mode = WAL; PRAGMA synchrono
 				    "PRAGMA wal_autocheckpoint = 128;"
 				    "PRAGMA journal_size_limit = 524288; BEGIN";
 
+/* Otherwise SQLite takes a lock for each allocation. */
+void store_setup(void)
+{
+	sqlite3_config(SQLITE_CONFIG_SINGLETHREAD);
+	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+}
+
 static void check(struct store *store, int result)
 {
 	bool is_full = result == SQLITE_FULL || sqlite3_system_errno(store->db) == ENOSPC;

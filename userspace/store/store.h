@@ -9,6 +9,9 @@
 
 struct store;
 
+/* Before any other use of a store or a capture, and only if one thread alone will use them. */
+void store_setup(void);
+
 /* A file that is already at @path becomes PATH.old. With no path, the store is in memory. */
 struct store *store_create(const char *path, struct error *error);
 

@@ -5,6 +5,10 @@
 #include <string.h>
 
 #define CHILD_FLAGS (FRAME_INLINED | FRAME_SIGNAL | FRAME_JIT)
+#define MEMO_MAX_DEPTH 64
+#define MEMO_MAX_TEXT 4096
+
+#define offsetofend(type, member) (offsetof(type, member) + sizeof(((type *)0)->member))
 
 bool unwind_reply_copy(struct unwind_reply *reply, const struct wire_memory *memory,
 		       const struct wire_result *result)
@@ -100,4 +104,58 @@ const struct stack *unwind_reply_stack(const struct unwind_reply *reply,
 		}
 	}
 	return stack_create(frames, reply->depth, reply->end);
+}
+
+static bool is_repeat(const struct remembered_reply *known, const struct unwind_reply *reply,
+		      const struct space_view *view)
+{
+	const struct unwind_reply *old = &known->reply;
+
+	if (!known->stack || old->depth != reply->depth || old->end != reply->end ||
+	    old->text_bytes != reply->text_bytes ||
+	    (reply->text_bytes && memcmp(old->text, reply->text, reply->text_bytes) != 0))
+		return false;
+	for (uint32_t i = 0; i < reply->depth; i++) {
+		const struct view_file *entry;
+
+		if (memcmp(&old->frames[i], &reply->frames[i],
+			   offsetofend(struct wire_frame, flags)) != 0)
+			return false;
+		if (i && reply->frames[i].file == reply->frames[i - 1].file)
+			continue;
+		/* Another process may know the same file by another path. */
+		entry = space_view_file(view, reply->frames[i].file);
+		if (g_strcmp0(entry ? entry->backing->path : NULL,
+			      known->stack->frames[i].module) != 0)
+			return false;
+	}
+	return true;
+}
+
+const struct stack *reply_memo_stack(struct reply_memo *memo, struct unwind_reply *reply,
+				     const struct space_view *view)
+{
+	struct remembered_reply *slot, older;
+	uint64_t hash = 0;
+
+	if (reply->depth > MEMO_MAX_DEPTH || reply->text_bytes > MEMO_MAX_TEXT)
+		return unwind_reply_stack(reply, view);
+	for (uint32_t i = 0; i < reply->depth; i++)
+		hash = (hash + reply->frames[i].offset) * 0x9e3779b97f4a7c15;
+	slot = &memo->slots[(hash >> 32) % REPLY_MEMO_SLOTS];
+	if (!is_repeat(slot, reply, view)) {
+		older = *slot;
+		*slot = (struct remembered_reply){ *reply, unwind_reply_stack(reply, view) };
+		*reply = older.reply;
+		stack_put(older.stack);
+	}
+	return stack_get(slot->stack);
+}
+
+void reply_memo_deinit(struct reply_memo *memo)
+{
+	for (int i = 0; i < REPLY_MEMO_SLOTS; i++) {
+		unwind_reply_release(&memo->slots[i].reply);
+		stack_put(memo->slots[i].stack);
+	}
 }

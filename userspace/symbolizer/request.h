@@ -5,12 +5,14 @@
 
 #include "symbolizer/debuginfod.h"
 #include "symbolizer/parser.h"
+#include "symbolizer/reply.h"
 #include "symbolizer/tracker.h"
 
 struct symbolizer {
 	struct symbolizer_options options;
 	struct tracker tracker;
 	struct parser parser;
+	struct reply_memo memo;
 	struct debuginfod *debuginfod;
 	GHashTable *warnings; /* those given so far */
 };

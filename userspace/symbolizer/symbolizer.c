@@ -77,6 +77,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 	space_table_deinit(&symbolizer->tracker.spaces);
 	file_table_destroy(symbolizer->tracker.files);
 	parser_deinit(&symbolizer->parser);
+	reply_memo_deinit(&symbolizer->memo);
 	g_hash_table_unref(symbolizer->warnings);
 	g_free(symbolizer);
 }
@@ -145,7 +146,7 @@ static const struct stack *try_unwind(struct symbolizer *symbolizer, struct spac
 		unwind_reply_make_up(&reply, space->view, raw->registers[RAW_REGISTER_IP]);
 	has_read = memcmp(&before, &symbolizer->parser.usage, sizeof(before)) != 0;
 	if (files_held_still(&reply, space->view, time_ns, has_read))
-		stack = unwind_reply_stack(&reply, space->view);
+		stack = reply_memo_stack(&symbolizer->memo, &reply, space->view);
 	unwind_reply_release(&reply);
 	return stack;
 }

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The kernel stack of a task that is about to be switched to. Read there, it has no frames of an
+ * interrupt, and threads sleep in few places, so it is usually one that this CPU has seen before.
+ */
+#ifndef STALLSNOOP_KERNEL_STACK_H
+#define STALLSNOOP_KERNEL_STACK_H
+
+#include <linux/sched.h>
+#include <stallsnoop/records.h>
+
+#define SS_KNOWN_STACKS 16
+#define SS_KNOWN_DEPTH 24
+
+struct ss_kernel_stack {
+	unsigned int depth;
+	unsigned long frames[STALLSNOOP_KERNEL_DEPTH];
+};
+
+/* One for each CPU. */
+struct ss_known_stacks {
+	unsigned int next;
+	struct ss_known_stack {
+		unsigned int depth;
+		u16 offsets[SS_KNOWN_DEPTH]; /* of each return address, from the saved stack pointer
+					      */
+		unsigned long frames[SS_KNOWN_DEPTH];
+	} stacks[SS_KNOWN_STACKS];
+};
+
+/* Only from sched_switch, for the next task: the runqueue's lock keeps its stack still. */
+void ss_read_resuming_stack(struct ss_known_stacks *known, struct task_struct *task,
+			    struct ss_kernel_stack *stack);
+
+#endif
