@@ -109,7 +109,6 @@ load helpers
 		name=$'a"b\\c\nd\xff'
 		cp "$BUILD/workloads/indexer-ldc" "$name"
 		mkdir textfile
-		ip link set lo up
 		prometheus-node-exporter --web.listen-address=127.0.0.1:9100 --collector.disable-defaults \
 			--collector.textfile --collector.textfile.directory=textfile 2>"$OUT/exporter.err" &
 		exporter=$!

@@ -12,8 +12,8 @@ PATH=$BUILD:$PATH
 # guest [TEXT]: runs shell text, or standard input, in the guest. It has the functions of
 # inside.bash, stops at the first failure, and starts in a directory on tmpfs.
 guest() {
-	"$TREE/scripts/vm" --timeout "${GUEST_SECONDS:-90}" exec "$GUEST" \
-		"OUT=${OUT@Q}; source ${TREE@Q}/tests/guest/inside.bash; ${1-$(cat)}"
+	"$TREE/scripts/vm" --timeout $((${GUEST_SECONDS:-90} * ${PATIENCE:-1})) exec "$GUEST" \
+		"OUT=${OUT@Q} PATIENCE=${PATIENCE:-1}; source ${TREE@Q}/tests/guest/inside.bash; ${1-$(cat)}"
 }
 
 setup() {

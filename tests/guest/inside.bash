@@ -21,7 +21,7 @@ nap() {
 
 # await COMMAND...: waits until it succeeds.
 await() {
-	local deadline=$((SECONDS + 60))
+	local deadline=$((SECONDS + 60 * PATIENCE))
 
 	until "$@"; do
 		if ((SECONDS > deadline)); then

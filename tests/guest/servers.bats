@@ -16,7 +16,6 @@ reach_the_root() {
 # bats test_tags=one-kernel
 @test "redis-server" {
 	guest <<-'EOF'
-		ip link set lo up
 		redis-server --bind 127.0.0.1 --save '' >"$OUT/redis.err" &
 		await_line $! "$OUT/redis.err" 'Ready to accept'
 		start_recording capture -p $! --frequency 499

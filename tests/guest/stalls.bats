@@ -70,7 +70,6 @@ load helpers
 # bats test_tags=one-kernel
 @test "Redis under load, stalled by DEBUG SLEEP" {
 	guest <<-'EOF'
-		ip link set lo up
 		redis-server --bind 127.0.0.1 --save '' --enable-debug-command yes >"$OUT/redis.err" &
 		server=$!
 		await_line $server "$OUT/redis.err" 'Ready to accept'

@@ -87,9 +87,11 @@ static inline int request(int to, int command, int flags, const struct attribute
 		memcpy(payload(attribute), list->data, list->size);
 		header->nlmsg_len += NLA_ALIGN(attribute->nla_len);
 	}
-	check(send(netlink, header, header->nlmsg_len, 0) > 0);
+	if (send(netlink, header, header->nlmsg_len, 0) < 0)
+		return errno;
 	for (;;) {
-		check(recv(netlink, &message, sizeof(message), 0) > 0);
+		if (recv(netlink, &message, sizeof(message), 0) < 0)
+			return errno;
 		if (header->nlmsg_type == NLMSG_ERROR)
 			break;
 		memcpy(&reply, &message, header->nlmsg_len);
