@@ -110,6 +110,8 @@ u64 ss_capture_resuming(struct ss_cpu *cpu, struct task_struct *task, u64 now)
 {
 	struct ss_captures *captures = &cpu->captures;
 
+	if (unlikely(!ss_can_read_resuming_stack(task)))
+		return ss_capture_later(cpu, task, true, now);
 	ss_read_resuming_stack(&captures->known, task, &captures->resumed);
 	captures->resumed_id = ss_capture_later(cpu, task, false, now);
 	return captures->resumed_id;
