@@ -48,20 +48,28 @@ static __always_inline void note_queued(struct ss_cpu *cpu, struct ss_thread *th
  * The rate limit exists for threads that wait all the time, and should not hide the one long
  * stall among them. Sparing that one adds no bias: the choice does not use the random number.
  */
-static __always_inline u32 period_shift(struct ss_cpu *cpu, const struct ss_thread *thread,
-					u64 length_ns, u64 now)
+static __always_inline u32 period_shift(struct ss_cpu *cpu, struct ss_limiter *limiter,
+					const struct ss_thread *thread, u64 length_ns, u64 now)
 {
 	const struct ss_settings *settings = &cpu->recording->settings;
-	u32 shift = ss_limiter_shift(&cpu->wait_limiter, now);
+	u32 shift = ss_limiter_shift(limiter, now);
 
 	if (!shift || length_ns < settings->wait_period_ns || shift == SS_MAX_SHIFT)
 		return shift;
-	if (cpu->wait_limiter.spared > settings->max_rate / 4)
+	if (limiter->spared > settings->max_rate / 4)
 		return shift;
 	if (div64_u64(thread->totals.blocked_ns + thread->totals.runqueue_ns,
 		      thread->switches ?: 1) > length_ns / UNUSUAL_FACTOR)
 		return shift;
 	return 0;
+}
+
+static __always_inline void charge(struct ss_limiter *limiter, u32 shift)
+{
+	if (shift < limiter->shift)
+		limiter->spared++;
+	else
+		ss_limiter_charge(limiter);
 }
 
 static noinline void report_wait(struct ss_cpu *cpu, struct ss_thread *thread,
@@ -73,10 +81,7 @@ static noinline void report_wait(struct ss_cpu *cpu, struct ss_thread *thread,
 	bool slept = thread->state == SS_ASLEEP;
 	struct stallsnoop_wait *wait;
 
-	if (shift < cpu->wait_limiter.shift)
-		cpu->wait_limiter.spared++;
-	else
-		ss_limiter_charge(&cpu->wait_limiter);
+	charge(&cpu->wait_limiter, shift);
 	if (shift > cpu->ring.shared->wait_shift)
 		WRITE_ONCE(cpu->ring.shared->wait_shift, shift);
 	wait = ss_ring_reserve(&cpu->ring, STALLSNOOP_RECORD_WAIT, sizeof(*wait), now);
@@ -126,7 +131,8 @@ static __always_inline void sample_wait(struct ss_cpu *cpu, struct ss_thread *th
 		return;
 	if (!settings->wait_period_ns || !thread->traced)
 		return;
-	shift = period_shift(cpu, thread, off->blocked_ns + off->runqueue_ns, now);
+	shift = period_shift(cpu, &cpu->wait_limiter, thread, off->blocked_ns + off->runqueue_ns,
+			     now);
 	if (ss_sample_keeps(random, off->blocked_ns, settings->wait_period_ns << shift) ||
 	    ss_sample_keeps(random, off->runqueue_ns, settings->runqueue_period_ns << shift))
 		report_wait(cpu, thread, task, off, shift, now);
@@ -231,7 +237,10 @@ static void on_switch(void *data, bool preempt, struct task_struct *prev,
 	ss_history_add(&cpu->history, next, now);
 }
 
-/* Draws the number that the resume will draw, so a kept wait usually has its waker's stack. */
+/*
+ * Draws the number that the resume will draw, so a kept wait usually has its waker's stack. Wakers
+ * have a limit of their own, since the waits may all end, and be charged, on other CPUs.
+ */
 static noinline u64 capture_waker(struct ss_recording *recording, const struct ss_thread *thread,
 				  u64 random, u64 blocked_ns, u64 now)
 {
@@ -242,9 +251,15 @@ static noinline u64 capture_waker(struct ss_recording *recording, const struct s
 
 	local_irq_save(flags);
 	cpu = this_cpu_ptr(recording->cpus);
-	shift = period_shift(cpu, thread, blocked_ns, now);
-	if (ss_sample_keeps(random, blocked_ns, recording->settings.wait_period_ns << shift))
+	shift = max(period_shift(cpu, &cpu->wait_limiter, thread, blocked_ns, now),
+		    period_shift(cpu, &cpu->waker_limiter, thread, blocked_ns, now));
+	if (ss_sample_keeps(random, blocked_ns, recording->settings.wait_period_ns << shift)) {
+		u64 last_id = cpu->captures.last_waker_id;
+
 		stack_id = ss_capture_waker(cpu, now);
+		if (stack_id != last_id)
+			charge(&cpu->waker_limiter, shift);
+	}
 	local_irq_restore(flags);
 	return stack_id;
 }

@@ -178,6 +178,7 @@ int ss_recording_start(struct ss_recording *recording)
 		struct ss_cpu *cpu = per_cpu_ptr(recording->cpus, id);
 
 		ss_limiter_init(&cpu->wait_limiter, recording->settings.max_rate, ss_now());
+		ss_limiter_init(&cpu->waker_limiter, recording->settings.max_rate, ss_now());
 		ss_limiter_init(&cpu->probe_limiter, recording->settings.max_rate, ss_now());
 	}
 	WRITE_ONCE(recording->state, SS_STARTED);
