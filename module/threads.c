@@ -32,18 +32,22 @@ void ss_threads_destroy(struct ss_threads *threads)
 	vfree(threads->slots);
 }
 
-/* The task may be switching meanwhile. A wrong guess lasts only until its next switch. */
+/*
+ * The task may be switching meanwhile, and on_cpu stays set for a while after sched_switch. So one
+ * that means to sleep counts as asleep: if it is not, its next switch still books the time as
+ * running, whereas the opposite guess would turn a whole sleep into a run-queue wait.
+ */
 static void guess_state(struct ss_thread *thread, struct task_struct *task)
 {
+	unsigned int state = READ_ONCE(task->__state);
+
 	thread->queued_cpu = task_cpu(task);
 	thread->wait_flags = STALLSNOOP_WAIT_OPEN;
-	if (READ_ONCE(task->__state) == TASK_NEW) {
+	if (state == TASK_NEW) {
 		thread->state = SS_PREEMPTED;
 		thread->wait_flags = 0;
-	} else if (READ_ONCE(task->on_cpu)) {
-		thread->state = SS_RUNNING;
-	} else if (task_is_running(task)) {
-		thread->state = SS_PREEMPTED;
+	} else if (state == TASK_RUNNING) {
+		thread->state = READ_ONCE(task->on_cpu) ? SS_RUNNING : SS_PREEMPTED;
 	} else {
 		thread->state = SS_ASLEEP;
 		thread->wait_flags |= ss_sleep_flags(task);
