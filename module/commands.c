@@ -190,6 +190,8 @@ static int add_probe(struct ss_recording *recording, struct file *file, struct g
 	err = ss_uprobes_add(recording, file, &spec);
 	if (err == -ENOSPC)
 		return ss_refuse(info, err, "the recording has its maximum of probes");
+	if (err == -ESTALE)
+		return ss_refuse(info, err, "another recording still probes the file's old code");
 	return err ? ss_refuse(info, err, "the kernel cannot place a probe there") : 0;
 }
 

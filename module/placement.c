@@ -14,6 +14,10 @@ struct claim {
 	struct file *file;
 };
 
+/* Every recording's probes, from before they are registered until after they are gone. */
+static LIST_HEAD(all_probes);
+static DEFINE_MUTEX(all_probes_lock);
+
 static struct claim *find_claim(const struct ss_probe *probe, const struct file *file)
 {
 	struct claim *claim;
@@ -54,6 +58,9 @@ static void free_probe(struct ss_probe *probe)
 {
 	struct claim *claim, *next;
 
+	mutex_lock(&all_probes_lock);
+	list_del(&probe->all_link);
+	mutex_unlock(&all_probes_lock);
 	list_for_each_entry_safe(claim, next, &probe->claims, link)
 		drop_claim(probe, claim);
 	kfree(probe);
@@ -153,6 +160,24 @@ static int share(struct ss_probe *probe, struct file *file, u64 file_stamp)
 	return replant(probe) ?: add_claim(probe, file);
 }
 
+/* A probe that another recording has on the old code would make the program execute that. */
+static int reserve_place(struct ss_probe *wanted)
+{
+	struct ss_probe *probe;
+	int err = 0;
+
+	mutex_lock(&all_probes_lock);
+	list_for_each_entry(probe, &all_probes, all_link) {
+		if (is_same_place(probe, wanted) &&
+		    memcmp(probe->code, wanted->code, sizeof(probe->code)))
+			err = -ESTALE;
+	}
+	if (!err)
+		list_add(&wanted->all_link, &all_probes);
+	mutex_unlock(&all_probes_lock);
+	return err;
+}
+
 static int place(struct ss_probe *probe, struct file *file)
 {
 	struct ss_recording *recording = probe->recording;
@@ -160,6 +185,9 @@ static int place(struct ss_probe *probe, struct file *file)
 
 	if (recording->probe_count == STALLSNOOP_MAX_PROBES)
 		return -ENOSPC;
+	err = reserve_place(probe);
+	if (err)
+		return err;
 	ss_probe_set_handlers(probe);
 	err = add_claim(probe, file) ?: ss_uprobe_register(&probe->uprobe);
 	if (err) {
@@ -183,6 +211,7 @@ int ss_uprobes_add(struct ss_recording *recording, struct file *file,
 		return -ENOMEM;
 	probe->recording = recording;
 	INIT_LIST_HEAD(&probe->claims);
+	INIT_LIST_HEAD(&probe->all_link);
 	err = describe(probe, file, spec);
 	if (!err) {
 		evict_overwritten(probe);

@@ -19,6 +19,8 @@ struct ss_probe {
 	struct list_head link;
 	struct list_head claims; /* never empty: the kernel's uprobe does not hold its inode */
 	unsigned int claim_count;
+
+	struct list_head all_link; /* among all recordings' probes, under that list's lock */
 };
 
 /* Either one, before registering. A silent probe plants breakpoints but reports nothing. */
