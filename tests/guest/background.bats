@@ -49,6 +49,9 @@ load helpers
 		kill -KILL "$(<live.pid)"
 		await module_is_idle
 		stallctl dump --directory state -o crashed.db
+		start_tracer brief stallctl start --foreground --directory state -n absent
+		kill -KILL $!
+		await module_is_idle
 		stallctl start --directory state -n absent
 		stallctl dump --previous -o previous.db
 		stallctl stop

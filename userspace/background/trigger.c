@@ -63,7 +63,9 @@ static void reap(struct trigger *trigger, int flags)
 	if (!trigger->dumper || waitpid(trigger->dumper, &status, flags) != trigger->dumper)
 		return;
 	trigger->dumper = 0;
-	if (!status)
+	if (status)
+		log_warning("an automatic dump failed; \"stallctl dump\" will say why");
+	else
 		remove_oldest(trigger);
 }
 

@@ -13,6 +13,7 @@
 #define PIECES 16
 #define SHORTEST_SEGMENT_NS (NS_PER_S / 2)
 #define MAX_SEGMENTS 256
+#define FALSE_START_NS (10 * NS_PER_S)
 #define ROWS_BETWEEN_CHECKS 128
 
 /* For the current segment, which is in its file and its journal at once, and then gets indexes. */
@@ -119,12 +120,35 @@ static void expire(struct window *window)
 	}
 }
 
-/* A recorder that starts again and again must not push out the one window that has something. */
+static bool has_failed_at_once(const char *directory, const GArray *numbers)
+{
+	g_autofree char *path = segment_path(directory, 1, false);
+	struct capture *capture;
+	struct error ignored;
+	bool has_failed;
+
+	if (numbers->len != 1 || g_array_index(numbers, int64_t, 0) != 1)
+		return false;
+	capture = capture_open(path, &ignored);
+	if (!capture)
+		return true;
+	has_failed = !capture_stats(capture)->finished &&
+		     capture_stats(capture)->duration_ns < FALSE_START_NS;
+	capture_close(capture);
+	return has_failed;
+}
+
 static int set_aside(struct window *window, struct error *error)
 {
 	g_autoptr(GArray) last = segments_list(window->directory);
 	g_autoptr(GArray) older = segments_list(window->previous);
 
+	/* A recorder that keeps failing and being restarted must not push out the window that
+	 * matters. */
+	if (older->len && has_failed_at_once(window->directory, last)) {
+		segment_remove(window->directory, 1);
+		g_array_set_size(last, 0);
+	}
 	if (last->len) {
 		array_for_each(int64_t, number, older)
 			segment_remove(window->previous, *number);
