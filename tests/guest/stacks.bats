@@ -50,3 +50,17 @@ handler_stacks_are_whole() {
 	EOF
 	expect 'pauses | (length | equals(2)), each(.stack | has_frames(["D main", "_start"]))'
 }
+
+# bats test_tags=stock-kernel
+@test "a return probe on a sleeping kernel function spoils neither the kernel nor the cause" {
+	guest <<-'EOF'
+		tracing=/sys/kernel/tracing
+		echo 'r:slept do_nanosleep' >$tracing/kprobe_events
+		trap 'echo 0 >$tracing/events/kprobes/enable; echo >$tracing/kprobe_events' EXIT
+		echo 1 >$tracing/events/kprobes/enable
+		record -- sleeper --sleeps=3 --ms=30
+	EOF
+	expect 'waits | map(select(.kernel_stack // [] | index(["hrtimer_nanosleep"]))) |
+		(length | equals(3)), each(.kernel_stack[0] | must(test("schedule|spin_"); "the scheduler"))'
+	expect 'waits | caused("sleep") | length | at_least(1)'
+}

@@ -228,7 +228,7 @@ static void huge_values_do_not_spoil_the_capture(void **state)
 	rows = read_rows(capture, TABLE_ALLOCATIONS, NULL);
 	assert_int_equal(rows->len, 1);
 	assert_int_equal(ROW(rows, 0).allocation.task.goid, 0);
-	assert_true(ROW(rows, 0).allocation.size > INT64_C(1) << 60);
+	assert_true(ROW(rows, 0).allocation.size > INT64_C(1) << 58);
 	capture_close(capture);
 }
 
@@ -332,6 +332,7 @@ static void altered_contents_are_damage(void **state)
 		"DELETE FROM frames",
 		"UPDATE waits SET blocked_ns = -5",
 		"UPDATE waits SET start_ns = 1e30",
+		"UPDATE waits SET blocked_ns = 1 << 59",
 		"ALTER TABLE waits RENAME TO old; CREATE VIEW waits AS SELECT * FROM old",
 	};
 

@@ -71,10 +71,15 @@ struct time_split time_split_between(const struct time_split *from, const struct
 
 void time_split_add(struct time_split *sum, const struct time_split *other)
 {
-	sum->running_ns += other->running_ns;
-	sum->runqueue_ns += other->runqueue_ns;
-	sum->blocked_ns += other->blocked_ns;
-	sum->throttled_ns += other->throttled_ns;
+	sum->running_ns = add_capped(sum->running_ns, other->running_ns);
+	sum->runqueue_ns = add_capped(sum->runqueue_ns, other->runqueue_ns);
+	sum->blocked_ns = add_capped(sum->blocked_ns, other->blocked_ns);
+	sum->throttled_ns = add_capped(sum->throttled_ns, other->throttled_ns);
+}
+
+int64_t time_split_total(const struct time_split *time)
+{
+	return add_capped(add_capped(time->running_ns, time->runqueue_ns), time->blocked_ns);
 }
 
 void span_add(struct span *sum, const struct span *other)

@@ -195,14 +195,10 @@ void counters_add(struct counters *sum, const struct counters *other, int sign);
 
 struct time_split time_split_between(const struct time_split *from, const struct time_split *to);
 void time_split_add(struct time_split *sum, const struct time_split *other);
+int64_t time_split_total(const struct time_split *time);
 
 /* Adds one span, or a sum of them, to a sum. */
 void span_add(struct span *sum, const struct span *other);
-
-static inline int64_t time_split_total(const struct time_split *time)
-{
-	return time->running_ns + time->runqueue_ns + time->blocked_ns;
-}
 
 static inline int64_t wait_duration(const struct wait *wait)
 {

@@ -48,10 +48,11 @@ static void gather_wait(void *context, const void *row)
 
 		if (!activity)
 			continue;
-		gathering->waiting_ns += inside_ns;
+		gathering->waiting_ns = add_capped(gathering->waiting_ns, inside_ns);
 		activity->is_estimate |= wait->weight_ns != wait_duration(wait);
-		activity->ns += (int64_t)((double)part->weight_ns * (double)inside_ns /
-					  (double)part->duration_ns);
+		activity->ns = add_capped(activity->ns,
+					  (int64_t)((double)part->weight_ns * (double)inside_ns /
+						    (double)part->duration_ns));
 		if (wait->start_ns > activity->last.start_ns)
 			activity->last = *wait;
 		if (part->duration_ns > activity->part.duration_ns) {
@@ -154,7 +155,7 @@ static void add_thread(void *context, const void *row)
 	}
 	sum = &g_array_index(sums->threads, struct thread, place - 1);
 	sum->task = part->task;
-	sum->switches += part->switches;
+	sum->switches = add_capped(sum->switches, part->switches);
 	time_split_add(&sum->time, &part->time);
 }
 

@@ -27,7 +27,7 @@ static unsigned int site_hash(const void *key)
 	const struct profile_site *site = key;
 
 	return (stack_hash(site->stack) * 31 + stack_hash(site->kernel_stack)) * 31 +
-	       site->task.tid * 8191 + site->task.goid * 524287 + site->cause;
+	       (uint32_t)site->task.tid * 8191 + (uint32_t)site->task.goid * 524287 + site->cause;
 }
 
 static int site_equal(const void *first, const void *second)

@@ -15,6 +15,9 @@
 #define KERNEL_MEMO_NS (10 * NS_PER_S)
 #define KERNEL_MEMO_ENTRIES 2048
 
+/* The most that lie between the end of a switch and the scheduler. */
+#define SWITCH_FRAMES 4
+
 struct kernel_stack {
 	const struct stack *stack;
 	enum cause cause;
@@ -90,12 +93,18 @@ static bool is_interrupt_entry(const char *name)
 	       g_str_has_prefix(name, "asm_fred_entrypoint_kernel");
 }
 
-/* A stack that an interrupt took begins with that interrupt's frames. */
+static bool is_scheduler(const char *name)
+{
+	return strstr(name, "schedule");
+}
+
+/* A stack that an interrupt took begins with that interrupt, and perhaps the end of a switch. */
 static unsigned int first_own_frame(char *const *names, unsigned int count)
 {
-	for (unsigned int i = 0; i < count && !strstr(names[0], "schedule"); i++) {
+	for (unsigned int i = 0; i < count && !is_scheduler(names[0]); i++) {
 		if (is_interrupt_entry(names[i]))
-			return i + 1;
+			return i + 1 +
+			       (i + 2 < count && strstr(names[i + 1], "finish_task_switch"));
 	}
 	return 0;
 }
@@ -137,6 +146,15 @@ static gboolean is_module_name(void *address, void *name, void *unused)
 	return strchr(name, '[') || g_str_has_prefix(name, "0x") || g_str_has_prefix(name, "bpf_");
 }
 
+static bool is_waiting(const struct stack *stack)
+{
+	for (unsigned int i = 0; stack && i < MIN(stack->depth, SWITCH_FRAMES); i++) {
+		if (is_scheduler(stack->frames[i].function))
+			return true;
+	}
+	return false;
+}
+
 static const struct kernel_stack *name_kernel_stack(struct stacks *stacks,
 						    const struct stallsnoop_stack *record)
 {
@@ -163,7 +181,7 @@ static const struct kernel_stack *name_kernel_stack(struct stacks *stacks,
 	known = g_new(struct kernel_stack, 1);
 	known->stack = kernel_stack_from_names(names, record->kernel_depth);
 	/* The rules take long to search, and say nothing of a thread that is running. */
-	known->cause = strstr(names[0], "schedule") ? cause_of_block(known->stack) : CAUSE_NONE;
+	known->cause = is_waiting(known->stack) ? cause_of_block(known->stack) : CAUSE_NONE;
 	g_hash_table_insert(stacks->kernel_stacks, g_bytes_new(record->data, size), known);
 	return known;
 }

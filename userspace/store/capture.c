@@ -14,9 +14,6 @@
 #define MAX_TEXT_BYTES (1 << 20)
 #define PROGRESS_ROWS 50000
 
-/* 146 years, or 4 EiB. Past it, a number can only be damage. */
-#define MAX_NUMBER (INT64_C(1) << 62)
-
 struct capture {
 	sqlite3 *db;
 	char *path; /* NULL if the database is borrowed */
@@ -125,7 +122,7 @@ static void read_column(struct capture *capture, sqlite3_stmt *select, int index
 	bool is_text = kind == COLUMN_KEY || kind == COLUMN_CAUSE;
 	int64_t number = is_text ? 0 : sqlite3_column_int64(select, index);
 
-	if (number < 0 || number >= MAX_NUMBER)
+	if (number < 0 || number > column_largest(kind))
 		note_damage(capture, "a number is out of range");
 	switch (kind) {
 	case COLUMN_NUMBER:

@@ -107,7 +107,7 @@ static const struct column coverage_columns[] = {
 #define CACHE(member) AS(NUMBER, "cache_" #member, cache.member)
 static const struct column stats_columns[] = {
 	FIELD(STRING, host), FIELD(STRING, kernel), FIELD(STRING, version), FIELD(STRING, target),
-	FIELD(NUMBER, start_ns), FIELD(NUMBER, start_epoch_ns), FIELD(NUMBER, duration_ns),
+	FIELD(NUMBER, start_ns), FIELD(ID, start_epoch_ns), FIELD(NUMBER, duration_ns),
 	FIELD(BOOLEAN, finished),
 	FIELD(ID, wait_period_ns), FIELD(ID, runqueue_period_ns), FIELD(ID, sample_period_ns),
 	FIELD(ID, alloc_period_bytes),

@@ -47,6 +47,12 @@ union any_row {
 	struct stats stats;
 };
 
+/* Readers take anything larger for damage. Sixteen times or amounts still add up: 18 years each. */
+static inline int64_t column_largest(enum column_kind kind)
+{
+	return (INT64_C(1) << (kind == COLUMN_ID ? 62 : 59)) - 1;
+}
+
 const struct table_schema *schema_of(enum table table);
 
 /* Both return SQLite's result code. Indexes are cheaper to build once, at the end. */

@@ -12,9 +12,6 @@
 #include "store/interner.h"
 #include "store/schema.h"
 
-/* Readers take anything larger for damage, and a traced program can ask malloc() for more. */
-#define LARGEST_NUMBER ((INT64_C(1) << 62) - 1)
-
 struct store {
 	sqlite3 *db;
 	char *path;
@@ -185,7 +182,7 @@ int store_close(struct store *store, struct error *error)
 
 static void bind_unless(sqlite3_stmt *insert, int index, int64_t value, int64_t null_value)
 {
-	if (value == null_value || value < 0 || value > LARGEST_NUMBER)
+	if (value == null_value || value < 0)
 		sqlite3_bind_null(insert, index);
 	else
 		sqlite3_bind_int64(insert, index, value);
@@ -196,13 +193,17 @@ static void bind_column(struct store *store, sqlite3_stmt *insert, int index, en
 {
 	switch (kind) {
 	case COLUMN_NUMBER:
+		/* A traced program can ask malloc() for more. */
 		sqlite3_bind_int64(insert, index,
-				   CLAMP(*(const int64_t *)field, 0, LARGEST_NUMBER));
+				   CLAMP(*(const int64_t *)field, 0, column_largest(kind)));
 		break;
 	case COLUMN_ID:
 	case COLUMN_OPTIONAL:
-		bind_unless(insert, index, *(const int64_t *)field,
-			    kind == COLUMN_ID ? 0 : UNKNOWN);
+		if (*(const int64_t *)field > column_largest(kind))
+			sqlite3_bind_null(insert, index);
+		else
+			bind_unless(insert, index, *(const int64_t *)field,
+				    kind == COLUMN_ID ? 0 : UNKNOWN);
 		break;
 	case COLUMN_BOOLEAN:
 		sqlite3_bind_int(insert, index, *(const bool *)field);

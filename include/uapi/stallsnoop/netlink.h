@@ -21,7 +21,8 @@
  *   next CURSOR unless these were the last
  * ADD_PROBE, while running
  *   FILE_FD, OFFSET, COOKIE; optionally SEMAPHORE_OFFSET, PROBE_FLAGS, ARGUMENTS, PROBE_PERIOD.
- *   The offset must be the start of an instruction, which the kernel cannot check.
+ *   The offset must be the start of an instruction, which the kernel cannot check. ESTALE if
+ *   the file was rewritten while another recording has a probe at that offset.
  *   Adds that agree in every attribute and reach the same inode share one probe. Once a file's
  *   mtime or size has changed, new mappings of it get a probe only after it is added again.
  * ADD_COROUTINES, while running
