@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Captures whose numbers are the largest that they may be, or missing. UBSan does the judging. */
-#include <stdlib.h>
-
 #include "readers.h"
 #include "store/schema.h"
 #include "store/store.h"
 #include "unit.h"
 
+#define SEEDS 16
 #define ROWS 24
 
 /* Of sixteen values, @huge are about the largest. The rest are few, so that rows meet. */
@@ -70,7 +69,7 @@ static void no_sum_overflows(void **state)
 {
 	FILE *nowhere = fopen("/dev/null", "we");
 
-	for (int seed = 0; seed < atoi(getenv("N") ?: "16"); seed++)
+	for (int seed = 0; seed < SEEDS; seed++)
 		read_extremes(seed, nowhere);
 	fclose(nowhere);
 }

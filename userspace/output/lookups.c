@@ -69,7 +69,7 @@ static void gather_sample(void *context, const void *row)
 		activity_of(context, CAUSE_RUNNING, sample->stack ?: sample->kernel_stack);
 
 	if (activity) {
-		activity->ns += sample->weight_ns;
+		activity->ns = add_capped(activity->ns, sample->weight_ns);
 		activity->is_estimate = true;
 	}
 }

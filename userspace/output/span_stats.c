@@ -59,7 +59,7 @@ static void add_short(void *tallying, const void *row)
 static int64_t length_at(const GArray *sorted, int64_t shorter, int percent)
 {
 	int64_t rank =
-		(int64_t)((((__int128)shorter + sorted->len) * percent + 99) / 100) - shorter;
+		(int64_t)((((__int128)shorter + sorted->len) * percent + 99) / 100 - shorter);
 
 	return rank > 0 ? g_array_index(sorted, int64_t, rank - 1) : UNKNOWN;
 }
