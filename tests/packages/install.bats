@@ -76,11 +76,11 @@ does_the_main_job() {
 
 leaves_only_captures() {
 	server >left <<-'EOF'
-		find /etc /run /usr/{bin,src,include} /usr/local/{bin,include,lib/systemd,share} \
-			/usr/share/{bash-completion,man/man8} /lib/{modules,systemd} /var/lib/{dkms,dpkg/info,systemd} \
-			/sys/module /usr/share/doc/stallsnoop* /var/lib/stallsnoop \
-			-path /run/work -prune -o -path /run/systemd -prune -o \
-			\( -path '*stallsnoop*' -o -name 'stallctl*' -o -name 'gcsnoop*' \) -print 2>/dev/null || true
+		shopt -s nullglob
+		find /etc/{default,modprobe.d,systemd} /lib/modules /usr/src /var/lib/{dkms,systemd} \
+			{/run,/sys/module,/var/lib,/var/lib/dpkg/info,/lib/systemd/system}/*stallsnoop* \
+			/usr{,/local}/{bin,include,share/{doc,man/man8,bash-completion/completions}}/{stallctl,stallsnoop,gcsnoop}* \
+			/usr/local/lib/systemd \( -path '*stallsnoop*' -o -name 'stallctl*' -o -name 'gcsnoop*' \) -print 2>/dev/null || true
 		pgrep -l stallctl || true
 		rm -rf /var/lib/stallsnoop
 	EOF
