@@ -54,7 +54,7 @@ module:
 	$(MAKE) -C $(KDIR) M=$(abspath $(BUILD))/$(RELEASE) CONFIG_DEBUG_INFO_BTF_MODULES= modules
 
 print-flags:
-	@echo $(subst ",\",$(INCLUDES)) $(WARNINGS)
+	@echo $(INCLUDES) $(WARNINGS)
 
 clean:
 	rm -rf $(BUILD)

@@ -9,11 +9,11 @@ load helpers
 # bats file_tags=one-kernel
 
 setup_file() {
-	local guest=$GUEST-icount status=0
+	local exact=$GUEST-icount status=0
 
-	rm -rf "$guest/share"
-	"$TREE/scripts/vm" --kernel "$KERNEL" --icount start "$guest"
-	GUEST=$guest GUEST_SECONDS=600 OUT=none guest <<-'EOF' || status=$?
+	rm -rf "$exact/share"
+	"$TREE/scripts/vm" --kernel "$KERNEL" --icount start "$exact"
+	GUEST=$exact GUEST_SECONDS=600 OUT=none guest <<-'EOF' || status=$?
 		in_directory() { OUT=$STALLSNOOP_SHARE/$1 && mkdir "$OUT" "/run/work/$1" && cd "/run/work/$1"; }
 		insmod "$STALLSNOOP_KO"
 		in_directory healthy
@@ -24,7 +24,7 @@ setup_file() {
 		in_directory periodic
 		record --frequency 100 -- schedules periodic
 	EOF
-	"$TREE/scripts/vm" stop "$guest"
+	"$TREE/scripts/vm" stop "$exact"
 	return "$status"
 }
 

@@ -7,7 +7,7 @@
 load helpers
 
 ROUNDS=${STORM_ROUNDS:-6}
-GUEST_SECONDS=$((90 + 3 * ROUNDS))
+export GUEST_SECONDS=$((90 + 3 * ROUNDS))
 
 # in_storm: runs standard input in the guest, while tasks fork, exec, rename, signal and die.
 in_storm() {

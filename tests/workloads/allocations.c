@@ -8,13 +8,13 @@
 
 static void *volatile kept;
 
-#define SITE(name, calls, size, allocate, release) \
-	static KEEP_FRAME void name(void)          \
-	{                                          \
-		for (int i = 0; i < (calls); i++) { \
-			kept = allocate;           \
-			release(kept);             \
-		}                                  \
+#define SITE(name, calls, size, allocate, release)               \
+	static KEEP_FRAME void name(void)                        \
+	{                                                        \
+		for (int i = 0; i < (calls); i++) {              \
+			kept = allocate;                         \
+			release(kept);                           \
+		}                                                \
 		printf("\"" #name "\": %d, ", (calls) * (size)); \
 	}
 

@@ -70,7 +70,7 @@ void name_stem(const char *comm, char stem[COMM_SIZE])
 	while (length && strchr("0123456789-_#/: ", comm[length - 1]))
 		length--;
 	memset(stem, 0, COMM_SIZE);
-	memcpy(stem, comm, length ?: strlen(comm));
+	g_strlcpy(stem, comm, length ? length + 1 : COMM_SIZE);
 }
 
 static struct finding *new_finding(struct findings *findings, enum finding_kind kind)

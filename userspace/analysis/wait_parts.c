@@ -14,7 +14,8 @@ unsigned int wait_parts(const struct wait *wait, struct wait_part parts[2])
 		*part++ = (struct wait_part){
 			.cause = cause_is_queued(wait->cause) ?
 					 cause_of_block(wait->kernel_stack) ?: CAUSE_OTHER :
-					 wait->cause ?: CAUSE_OTHER,
+				 wait->cause ?:
+					       CAUSE_OTHER,
 			.start_ns = wait->start_ns,
 			.duration_ns = wait->blocked_ns,
 			.weight_ns = wait->runqueue_ns ? blocked_weight_ns : wait->weight_ns,

@@ -100,7 +100,7 @@ static void set_flag(const struct flag *flag, const char *text)
 		usage_error("--%s needs its %s, which is empty", flag->name, flag->argument);
 	else if (flag->kind == FLAG_TEXT)
 		*(const char **)flag->value = text;
-	else if (flag->kind != FLAG_CUSTOM)
+	else if (flag->kind == FLAG_TIME || flag->kind == FLAG_SIZE || flag->kind == FLAG_COUNT)
 		set_number(flag, text);
 	else if (flag->parse(text, &error))
 		usage_error("--%s: %s", flag->name, error.message);

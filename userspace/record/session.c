@@ -92,8 +92,8 @@ static int keep_recording(struct session *session, struct error *error)
 	bool is_behind = true, wants_tick;
 	int result = 0;
 
-	while (!result &&
-	       !wait_for_work(session, is_behind ? 0 : MIN(tick_ns, session->end_ns), &wants_tick)) {
+	while (!result && !wait_for_work(session, is_behind ? 0 : MIN(tick_ns, session->end_ns),
+					 &wants_tick)) {
 		int64_t now = clock_now_ns();
 
 		if (now >= session->end_ns)

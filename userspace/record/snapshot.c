@@ -72,7 +72,8 @@ static bool is_locking_mutex(const struct stack *stack)
 {
 	for (unsigned int i = 0; stack && i < MIN(stack->depth, LOCKING_FRAMES); i++) {
 		if (g_str_has_suffix(stack->frames[i].function, "pthread_mutex_lock"))
-			return stack->frames[i].module && strstr(stack->frames[i].module, "/libc.so.6");
+			return stack->frames[i].module &&
+			       strstr(stack->frames[i].module, "/libc.so.6");
 	}
 	return false;
 }
@@ -94,7 +95,8 @@ static struct task find_owner(const struct snapshot *snapshot,
 static void write_wait(const struct snapshot *snapshot, const struct stallsnoop_snapshot *thread,
 		       struct interpreter *interpreter, const struct row_sink *sink)
 {
-	const struct peek *peek = g_hash_table_lookup(snapshot->peeks, ID_KEY(thread->thread.serial));
+	const struct peek *peek =
+		g_hash_table_lookup(snapshot->peeks, ID_KEY(thread->thread.serial));
 	struct wait wait = {
 		.task = task_from(&thread->thread.task, 0),
 		.blocked_ns = (int64_t)thread->blocked_ns,
@@ -111,7 +113,8 @@ static void write_wait(const struct snapshot *snapshot, const struct stallsnoop_
 	if (!peek && wait.weight_ns < LEAST_WITHOUT_STACK_NS)
 		return;
 	if (peek)
-		wait.kernel_stack = kernel_stack_from_names(peek->kernel, g_strv_length(peek->kernel));
+		wait.kernel_stack =
+			kernel_stack_from_names(peek->kernel, g_strv_length(peek->kernel));
 	if (peek && peek->user) {
 		wait.stack = stacks_unwind(interpreter->stacks, peek->user);
 		wait.task.goid = goid_from(peek->user);

@@ -72,8 +72,10 @@ static void inspect(struct binary *binary, const void *request, void *reply)
 	uint64_t offset;
 
 	findings->has_leaf = binary_find_function(binary, "alpha_leaf", &offset);
-	while (deed == HANG)
-		pause();
+	if (deed == HANG) {
+		for (;;)
+			pause();
+	}
 	if (deed != TRY_LIMITS)
 		return;
 	findings->open = open("alpha", O_RDONLY) < 0 ? errno : 0;
