@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cmd/live.h"
 
+#include <poll.h>
+#include <unistd.h>
+
 #include "cmd/tracing.h"
 #include "record/session.h"
 #include "store/store.h"
@@ -76,6 +79,14 @@ static void warn_of_loss(struct live *live, const struct stats *stats)
 	live->lost = lost;
 }
 
+/* The next line may be hours away, and tracing should not go on for nobody until then. */
+static bool reader_has_gone(void)
+{
+	struct pollfd output = { STDOUT_FILENO };
+
+	return poll(&output, 1, 0) > 0 && output.revents & POLLERR;
+}
+
 static int tick(void *context, struct recorder *recorder, struct error *error)
 {
 	const struct stats *stats = recorder_stats(recorder);
@@ -88,7 +99,7 @@ static int tick(void *context, struct recorder *recorder, struct error *error)
 			return -1;
 		live->view->show_open(&live->explainer, NULL);
 	}
-	if (fflush(stdout) || ferror(stdout))
+	if (fflush(stdout) || ferror(stdout) || reader_has_gone())
 		return SESSION_STOP;
 	return store_commit(live->store, error) ?: forget_old_rows(live, recorder, error);
 }
