@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "../../module/ring.c"
+#include "../../module/ring.c" /* NOLINT(bugprone-suspicious-include) */
 #include "kernel/rings.h"
 #include "unit.h"
 
