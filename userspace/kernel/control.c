@@ -90,8 +90,10 @@ static int transact(struct control *control, struct nl_msg *request, attribute_r
 		return error_set(error, "cannot talk to the module: %s", nl_geterror(result));
 	if (!exchange.errnum)
 		return 0;
+	/* The module's ENOSPC is about its tables, and not about a disk. */
 	error_set(error, "%s (%s)", exchange.reason[0] ? exchange.reason : "the module refused",
-		  strerror(exchange.errnum));
+		  exchange.errnum == ENOSPC ? "trace fewer programs or spans" :
+					      strerror(exchange.errnum));
 	errno = exchange.errnum;
 	return -1;
 }
