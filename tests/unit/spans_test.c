@@ -146,8 +146,11 @@ static void bad_specs_are_refused(void **state)
 		"q=func:/a:f,key=ptr:arg1",
 		"q=func:/a:ns::f",
 	};
+	g_autofree char *too_long = g_strdup_printf("%0*d=func:/a:f", SPAN_NAME_SIZE, 0);
 	struct error error;
 
+	assert_null(span_parse(too_long, &error));
+	assert_non_null(strstr(error.message, "too long"));
 	for (size_t i = 0; i < G_N_ELEMENTS(bad); i++) {
 		if (span_parse(bad[i], &error))
 			fail_msg("accepted %s", bad[i]);

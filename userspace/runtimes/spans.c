@@ -66,7 +66,8 @@ struct span_spec *span_parse(const char *text, struct error *error)
 	char *key = cut(g_strrstr(copy, ",key="), ",key="), *site = cut(strchr(copy, '='), "=");
 
 	if (!site || !FILL(spec->label, copy) || !parse_site(spec, site))
-		error_set(error, "\"%.200s\" is not " FORMS, text);
+		error_set(error, "\"%.200s\" is not " FORMS "%s", text,
+			  strlen(text) < SPAN_NAME_SIZE ? "" : ", or a name in it is too long");
 	else if (!strcmp(spec->site.begin, spec->site.end))
 		error_set(error, "a span cannot begin and end at the same probe, %s",
 			  spec->site.end);
