@@ -19,7 +19,7 @@
 
 /* Periods stay below 2^42, so a shifted one, or the sum of two, fits in 64 bits. */
 #define SS_MAX_SHIFT 20
-#define SS_LIMIT_BURST 256
+#define SS_LIMIT_BURST 100
 #define SS_LIMIT_WINDOW_NS 1000000000ULL
 
 /* The @index-th random number of @stream. Anyone who knows both gets the same one. */

@@ -6,6 +6,7 @@
  *   --workers=N     threads that wait meanwhile (3)
  *   --heap=MS       how long to spend building the live heap, which sets a pause's length (300)
  *   --entries=N     the least that the heap holds
+ *   --rest=MS       sleep before each collection
  *   --straggler=MS  add a thread that works this long into each pause with its signals blocked
  *   --gated=1       read a line before each collection, and to the end of input before exiting
  *
@@ -149,6 +150,8 @@ void main(string[] args)
 	{
 		if (gated)
 			await_line();
+		if (immutable rest = option(args, "--rest=", 0))
+			Thread.sleep(rest.msecs);
 		if (straggler)
 		{
 			batchWanted.notify();

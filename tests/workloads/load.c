@@ -44,8 +44,12 @@ static void measure(void (*work)(int ms), bool warms_up)
 	int ms = option(arguments, "--ms=", 2000);
 	long long before, start;
 
-	if (warms_up)
-		work(ms / 2);
+	/* The rest lets a tracer finish reading symbols; the work after it fills its rate limit. */
+	if (warms_up) {
+		work(ms / 10);
+		sleep(1);
+		work(ms / 4);
+	}
 	start = busy_ns();
 	before = operations;
 	work(ms);

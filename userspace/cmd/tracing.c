@@ -19,7 +19,7 @@
 struct record_options tracing = {
 	.settings = { .wait_period_ns = 10 * NS_PER_MS,
 		      .runqueue_period_ns = NS_PER_MS,
-		      .max_rate = 100 },
+		      .max_rate = 50 },
 	.symbol_cache_bytes = 128 << 20,
 };
 
@@ -138,7 +138,7 @@ const struct flag_group sampling_flags = { "Sampling", (const struct flag[]){
 	{ "frequency", 0, FLAG_COUNT, &frequency, "HZ",
 	  "CPU samples a second; 0 for none (49)", .most = MAX_FREQUENCY },
 	{ "max-rate", 0, FLAG_COUNT, &tracing.settings.max_rate, "N",
-	  "sampled stacks a second on each CPU; 0 for no limit (100)", .most = STALLSNOOP_MAX_RATE },
+	  "sampled stacks a second on each CPU; 0 for no limit (50)", .most = STALLSNOOP_MAX_RATE },
 	{},
 } };
 
