@@ -118,7 +118,7 @@ leaves_only_captures() {
 # The packages have compiled the same source in this guest, and once is slow enough. So when DKMS
 # calls make, it is handed the module that the host built from the clone.
 @test "scripts/install works from a fresh clone, with no network" {
-	cat >make <<-'EOF'
+	cat >./make <<-'EOF'
 		#!/bin/bash
 		[[ $* =~ M=(/var/lib/dkms/[^ ]*).*\ modules$ ]] || exec /usr/bin/make "$@"
 		cp "$MODULE" "${BASH_REMATCH[1]}"
