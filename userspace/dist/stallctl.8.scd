@@ -216,7 +216,7 @@ whole system. IDs are the host's.
 	CPU samples a second; 0 for none (49).
 
 *--max-rate* _N_
-	Sampled stacks a second on each CPU; 0 for no limit (100).
+	Sampled stacks a second on each CPU; 0 for no limit (50).
 
 ## Pauses and symbols
 
