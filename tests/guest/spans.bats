@@ -68,6 +68,12 @@ summary_has() {
 	refused 1 '/absent' 'stallctl record --span x=func:/absent:main -- true'
 }
 
+# bats test_tags=one-kernel
+@test "spans that were probed late come with a warning" {
+	record --spans -- env marked --numbered=1
+	contains "$(<capture.err)" 'marked was loaded during the recording.*--probe-file'
+}
+
 @test "a request in D that overlaps a collection shows that time as paused" {
 	guest 'record --span "request=func:$BUILD/workloads/requests-ldc:serve_request,key=int:arg1" -- requests-ldc'
 	expect parts_add_up

@@ -128,9 +128,10 @@ static void print_json(const struct summary *summary, const struct stats *stats)
 	fputs("]}\n", file);
 }
 
-static void add_length(const struct summary *summary, struct grid *grid, int64_t ns)
+static void add_length(const struct summary *summary, struct grid *grid,
+		       const struct span_group *group, int64_t ns)
 {
-	if (ns == UNKNOWN && summary->min_ns)
+	if (ns == UNKNOWN && group->sum.count)
 		grid_add(grid, "< %s", TIME_TEXT(summary->min_ns));
 	else
 		grid_add_time(grid, MAX(ns, 0));
@@ -146,9 +147,9 @@ static void add_group(const struct summary *summary, struct grid *grid, const ch
 	grid_add_time(grid, group->sum.duration_ns);
 	grid_add_time(grid, group->sum.self_ns);
 	grid_add(grid, "%.1f%%", percent(group->sum.self_ns, summary->self_ns));
-	add_length(summary, grid, group->p50_ns);
-	add_length(summary, grid, group->p99_ns);
-	add_length(summary, grid, group->worst_ns);
+	add_length(summary, grid, group, group->p50_ns);
+	add_length(summary, grid, group, group->p99_ns);
+	add_length(summary, grid, group, group->worst_ns);
 	grid_add(grid, "%s", split);
 }
 

@@ -27,7 +27,7 @@ struct probes {
 	GHashTable *files; /* by ID */
 	int64_t now;
 	unsigned int unmapped;
-	bool is_frozen;
+	bool is_live, is_frozen;
 };
 
 static void free_file(void *data)
@@ -106,6 +106,15 @@ static int carry_out(struct probes *probes, struct known_file *known, const stru
 	return 0;
 }
 
+static bool has_role(const struct probe_plan *plan, enum probe_role role)
+{
+	for (uint32_t i = 0; i < MIN(plan->count, PLAN_MAX_PROBES); i++) {
+		if (plan->probes[i].role == role)
+			return true;
+	}
+	return false;
+}
+
 static void inspect(struct probes *probes, struct known_file *known)
 {
 	struct plan_request request = {
@@ -132,6 +141,11 @@ static void inspect(struct probes *probes, struct known_file *known)
 		log_warning("cannot probe %s: %s", path, error.message);
 		known->facts.probing_failed = true;
 	}
+	if (probes->is_live && has_role(plan, PROBE_SPAN_BEGIN))
+		log_warning(
+			"%s was loaded during the recording, so its first spans may be missing; "
+			"--probe-file prevents that",
+			path);
 	known->facts.probed_since_ns = clock_now_ns();
 	known->refreshed_ns = known->facts.probed_since_ns;
 }
@@ -235,6 +249,11 @@ struct file_facts probes_add_file(struct probes *probes, struct mapped_file *fil
 	if (joined_ns)
 		facts.probed_since_ns = known->refreshed_ns;
 	return facts;
+}
+
+void probes_go_live(struct probes *probes)
+{
+	probes->is_live = true;
 }
 
 void probes_freeze(struct probes *probes)

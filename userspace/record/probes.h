@@ -29,6 +29,9 @@ int probes_add_named(struct probes *probes, struct error *error);
 struct file_facts probes_add_file(struct probes *probes, struct mapped_file *file,
 				  int64_t joined_ns);
 
+/* Tracing has been announced: a file that is probed from now on may have run already. */
+void probes_go_live(struct probes *probes);
+
 /* The recording has stopped: files are still recognized, but no longer probed. */
 void probes_freeze(struct probes *probes);
 

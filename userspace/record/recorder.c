@@ -165,6 +165,7 @@ static int begin_tracing(struct recorder *recorder, struct error *error)
 		return -1;
 	feed_fill(&recorder->feed);
 	feed_inspect_files(&recorder->feed);
+	probes_go_live(recorder->feed.probes);
 	return 0;
 }
 

@@ -21,6 +21,7 @@ struct tuple {
 struct dictionary {
 	sqlite3_stmt *find, *insert;
 	GHashTable *memo;
+	bool memo_is_whole; /* so what it lacks is new */
 };
 
 struct interner {
@@ -56,6 +57,8 @@ static void dictionary_init(struct interner *interner, struct dictionary *dictio
 			sqlite3_prepare_v2(interner->db, find, -1, &dictionary->find, NULL) ?:
 				sqlite3_prepare_v2(interner->db, insert, -1, &dictionary->insert,
 						   NULL);
+	/* Different bytes can be stored as the same text. */
+	dictionary->memo_is_whole = !is_text;
 	dictionary->memo = g_hash_table_new_full(is_text ? g_str_hash : tuple_hash,
 						 is_text ? g_str_equal : tuple_equal, g_free, NULL);
 }
@@ -107,7 +110,7 @@ static int64_t recall(GHashTable *memo, const void *key)
 /* Both statements are bound. Takes @key for the memo. */
 static int64_t find_or_insert(struct interner *interner, struct dictionary *dictionary, void *key)
 {
-	int result = sqlite3_step(dictionary->find);
+	int result = dictionary->memo_is_whole ? SQLITE_DONE : sqlite3_step(dictionary->find);
 	int64_t id = 0;
 
 	if (result == SQLITE_ROW)
@@ -121,8 +124,10 @@ static int64_t find_or_insert(struct interner *interner, struct dictionary *dict
 	sqlite3_reset(dictionary->find);
 	sqlite3_reset(dictionary->insert);
 
-	if (g_hash_table_size(dictionary->memo) >= MEMO_ENTRIES)
+	if (g_hash_table_size(dictionary->memo) >= MEMO_ENTRIES) {
 		g_hash_table_remove_all(dictionary->memo);
+		dictionary->memo_is_whole = false;
+	}
 	g_hash_table_insert(dictionary->memo, key, GSIZE_TO_POINTER(id));
 	return id;
 }

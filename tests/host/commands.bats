@@ -1,0 +1,66 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0
+#
+# The commands that need no kernel, and the captures of earlier releases.
+
+bats_require_minimum_version 1.8.0
+
+CAPTURES=$BATS_TEST_DIRNAME/../captures
+PATH=$BUILD:$PATH
+
+@test "a capture of each format opens whole, and no field of its export is gone" {
+	read -r _ _ _ _ _ _ _ newest < <(stallctl --version)
+	for ((format = 1; format <= newest; format++)); do
+		capture=$CAPTURES/format-$format.db
+		stallctl export --format jsonl "$capture" | jq -se --slurpfile old "${capture%.db}.jsonl" '
+			del(.[-1].format) as $new | ($old | del(.[-1].format)) as $old |
+			($new | length) == ($old | length) and
+			all($old | paths(scalars) as $path | getpath($path) == ($new | getpath($path)); .)'
+		run -0 stallctl report "$capture"
+		[[ $output == *"GC pause"* ]]
+		run -0 stallctl summarize "$capture"
+		[[ $output == *request* ]]
+	done
+	((newest >= 1))
+}
+
+@test "every subcommand has help with examples" {
+	mapfile -t subcommands < <(stallctl --help | awk '/^  [a-z]+  +[A-Z]/ { print $1 }')
+	((${#subcommands[@]} >= 12))
+	for subcommand in "${subcommands[@]}"; do
+		run -0 stallctl "$subcommand" --help
+		[[ $output == "Usage: stallctl $subcommand"*"Examples:"*"stallctl $subcommand"* ]]
+	done
+}
+
+# misused REGEX ARGUMENT...
+misused() {
+	run -2 --separate-stderr stallctl "${@:2}"
+	# shellcheck disable=SC2154 # set by run
+	[[ ! $output && ${#stderr_lines[@]} == 1 && $stderr =~ $1 ]]
+}
+
+@test "bad usage gets one line and status 2" {
+	misused 'not a subcommand' recrod
+	misused 'only one of' record -p 1 -a
+	misused 'is a path.*"nginx"' record -n /usr/sbin/nginx
+	misused 'too small' record -d 0
+	misused 'not a time' report --min -5ms
+	misused 'one argument too many' report a.db b.db
+	misused 'needs --spans' record --span-min 1ms
+	misused 'not LABEL=' record --span query
+	misused 'which --format' export
+	misused 'two captures' diff one.db
+	misused 'would overwrite a capture' export --format jsonl -o "$CAPTURES/format-1.db"
+}
+
+@test "colour is for terminals, unless NO_COLOR is set" {
+	report="stallctl report ${CAPTURES@Q}/format-1.db"
+	[[ $(TERM=xterm NO_COLOR='' script -qec "$report" /dev/null) == *$'\e['* ]]
+	[[ $(TERM=xterm NO_COLOR=1 script -qec "$report" /dev/null) != *$'\e['* ]]
+}
+
+@test "output that cannot be written is a failure" {
+	run -1 bash -c "stallctl report ${CAPTURES@Q}/format-1.db >/dev/full"
+	[[ $output == *"No space left"* ]]
+}
