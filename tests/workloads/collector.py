@@ -7,7 +7,14 @@ import sys
 import time
 
 collections = []
-gc.callbacks.append(lambda phase, info: phase == "stop" and collections.append(info["generation"]))
+
+
+def note(phase, info):
+    if phase == "stop":
+        collections.append(info["generation"])
+
+
+gc.callbacks.append(note)
 print("ready", file=sys.stderr, flush=True)
 gc.disable()
 since = None
@@ -16,7 +23,7 @@ for step, _ in enumerate(sys.stdin, 1):
         collections.clear()
         since = time.monotonic_ns()
     gc.enable()
-    garbage = [[] for _ in range(5000)]
+    garbage = [[i] for i in range(5000)]
     gc.collect()
     gc.disable()
     until = time.monotonic_ns()
