@@ -26,4 +26,5 @@ const struct runtime runtime_d = {
 	.signals = { { 10, 12 }, { 34, 35 } },
 	.plan_pauses = plan_pauses,
 	.allocators = allocators,
+	.allocator_internals = ".gc.impl.",
 };

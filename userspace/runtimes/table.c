@@ -39,6 +39,9 @@ static bool is_allocator(const char *function)
 			function += strlen(aliases[i]);
 	}
 	for (size_t i = 0; i < G_N_ELEMENTS(runtimes); i++) {
+		if (runtimes[i]->allocator_internals &&
+		    strstr(function, runtimes[i]->allocator_internals))
+			return true;
 		for (const struct allocator *at = runtimes[i]->allocators; at && at->function;
 		     at++) {
 			if (!strcmp(function, at->function))
