@@ -13,9 +13,9 @@ load helpers
 		stallctl start --directory state -n indexer-ldc {GATE}>&-
 		if stallctl start --directory other 2>"$OUT/second"; then exit 1; fi
 		collect 2
+		mark=${EPOCHREALTIME/./}
 		stallctl dump -o first.db
 		stallctl status --json >"$OUT/status.json"
-		mark=${EPOCHREALTIME/./}
 		start_recording beside -p $WORKLOAD
 		collect 3
 		stop_tracer beside

@@ -71,7 +71,6 @@ Thread spawn(string name, void delegate() work)
 {
 	auto thread = new Thread({
 		prctl(PR_SET_NAME, cast(size_t) name.ptr, 0, 0, 0);
-		started.notify();
 		work();
 	}).start();
 
@@ -79,8 +78,10 @@ Thread spawn(string name, void delegate() work)
 	return thread;
 }
 
+// It says so from inside, so that any later stack of the thread has this function.
 pragma(inline, false) void await_work()
 {
+	started.notify();
 	finished.wait();
 	finished.notify();
 }
@@ -136,6 +137,7 @@ void main(string[] args)
 		threads ~= spawn("worker", { await_work(); });
 	if (straggler)
 		threads ~= spawn("loader", {
+			started.notify();
 			foreach (i; 0 .. pauses)
 			{
 				batchWanted.wait();
