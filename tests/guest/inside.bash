@@ -70,6 +70,8 @@ record() {
 start_tracer() {
 	local output=$OUT/$1
 
+	# Before the job starts, or an earlier one's lines would pass for its own.
+	: >"$output.out" 2>"$output.err"
 	"${@:2}" >"$output.out" 2>"$output.err" &
 	echo $! >"$1.pid"
 	if [[ $2 == gcsnoop ]]; then
@@ -101,6 +103,7 @@ stop_tracer() {
 # waits until it is ready. WORKLOAD is its process ID.
 start_gated() {
 	mkfifo gate
+	: >"$OUT/workload.err"
 	"$@" <gate >"$OUT/account" 2>"$OUT/workload.err" &
 	WORKLOAD=$! STEPS=0
 	exec {GATE}>gate

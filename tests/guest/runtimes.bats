@@ -6,7 +6,8 @@
 load helpers
 
 JAVA='java -XX:+UseSerialGC -Xmx64m -Xshare:auto -XX:-UsePerfData -cp $BUILD/workloads/Safepoints.classes'
-JAVA+=' -Xlog:safepoint:file=$OUT/safepoints:timenanos:filecount=0'
+# A safepoint lasts until its line is written, so the log must not be on the slow share.
+JAVA+=' -Xlog:safepoint:file=safepoints:timenanos:filecount=0'
 
 each_is_seen_by_probes() {
 	expect "pauses | each([.runtime, .complete] | equals([\"$1\", true]))"
@@ -48,6 +49,7 @@ each_is_seen_by_probes() {
 
 # The log has a line as each safepoint ends. The one at exit never does, so neither side counts it.
 agrees_with_safepoint_log() {
+	guest 'publish safepoints; rm safepoints'
 	sed -nE 's/^\[([0-9]+)ns\] Safepoint "(\w+)".*Reaching safepoint: ([0-9]+) ns.*Total: ([0-9]+) ns/{"end_ns": \1, "name": "\2", "stop_ns": \3, "ns": \4}/p' \
 		safepoints | jq -s . >account
 	each_is_seen_by_probes jvm
@@ -115,7 +117,6 @@ agrees_within_account() {
 		go=\$!
 		start_gated $JAVA Safepoints churn
 		for ((round = 0; round < $rounds; round++)); do
-			rm -f \$OUT/live.*
 			start_tracer live stallctl gc -p \$go,\$WORKLOAD
 			await_line \$! \$OUT/live.out ' go '
 			await_line \$! \$OUT/live.out ' jvm '

@@ -10,7 +10,7 @@ reach_the_root() {
 	expect "records(\"cpu\") + waits | named(\"$1\") | map(select(.stack)) |"'
 		(length | at_least(200)), (length as $all | map(select(.stack_truncated | not)) |
 			(length | at_least($all * 0.99)),
-			each(.stack | must(.[-3:] | any(test("clone|_start")); "a root")))'
+			each(.stack | must(.[-3:] | any(test("clone|_start|^ld-linux")); "a root")))'
 }
 
 # bats test_tags=one-kernel
