@@ -16,6 +16,10 @@
 #error "stallsnoop needs a kernel with TRACEPOINTS, STACKTRACE, CGROUPS, UPROBES, KALLSYMS and SMP"
 #endif
 
+/* Under RCU. With lockdep, the kernel's own refers to tasklist_lock, which is not exported. */
+#define ss_for_each_thread(process, task) \
+	list_for_each_entry_rcu(task, &(process)->signal->thread_head, thread_node)
+
 #ifdef HAVE_SWITCH_PREV_STATE
 #define SS_SWITCH_EXTRA , unsigned int prev_state
 #else

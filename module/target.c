@@ -151,7 +151,7 @@ static void reconsider_process(struct ss_recording *recording, struct task_struc
 	unsigned int left = PID_MAX_LIMIT;
 	struct task_struct *task;
 
-	for_each_thread(member, task) {
+	ss_for_each_thread(member, task) {
 		if (matches(&recording->target, task, process_name))
 			join(recording, task, STALLSNOOP_THREAD_JOINED);
 		else
@@ -216,9 +216,12 @@ static void take_in_existing(struct ss_recording *recording)
 	struct task_struct *leader, *task;
 
 	rcu_read_lock();
-	for_each_process_thread(leader, task) {
-		if (matches(&recording->target, task, leader->comm) && may_trace(task))
-			ss_threads_join(&recording->threads, task, ss_now());
+	for_each_process(leader)
+	{
+		ss_for_each_thread(leader, task) {
+			if (matches(&recording->target, task, leader->comm) && may_trace(task))
+				ss_threads_join(&recording->threads, task, ss_now());
+		}
 	}
 	rcu_read_unlock();
 }
@@ -245,7 +248,7 @@ void ss_target_drop(struct ss_recording *recording, struct pid *process)
 	rcu_read_lock();
 	leader = pid_task(process, PIDTYPE_TGID);
 	if (leader && READ_ONCE(recording->state) == SS_STARTED) {
-		for_each_thread(leader, task)
+		ss_for_each_thread(leader, task)
 			leave(recording, task);
 	}
 	rcu_read_unlock();

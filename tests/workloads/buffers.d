@@ -26,6 +26,8 @@ pragma(inline, false) void make_pages()
 
 void main()
 {
+	// A collector that starts on first use takes that request twice.
+	page = new Page;
 	make_arrays();
 	make_pages();
 	puts(`{"buffers.make_arrays": 500000, "buffers.make_pages": 400000}`);
