@@ -216,8 +216,7 @@ static void take_in_existing(struct ss_recording *recording)
 	struct task_struct *leader, *task;
 
 	rcu_read_lock();
-	for_each_process(leader)
-	{
+	for_each_process(leader) {
 		ss_for_each_thread(leader, task) {
 			if (matches(&recording->target, task, leader->comm) && may_trace(task))
 				ss_threads_join(&recording->threads, task, ss_now());

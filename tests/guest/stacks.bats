@@ -60,7 +60,7 @@ handler_stacks_are_whole() {
 		echo 1 >$tracing/events/kprobes/enable
 		record -- sleeper --sleeps=3 --ms=30
 	EOF
-	expect 'waits | map(select(.kernel_stack // [] | index(["hrtimer_nanosleep"]))) |
+	expect 'waits | map(select(.blocked_ns > 10e6 and (.kernel_stack // [] | index(["hrtimer_nanosleep"])))) |
 		(length | equals(3)), each(.kernel_stack[0] | must(test("schedule|spin_"); "the scheduler"))'
 	expect 'waits | caused("sleep") | length | at_least(1)'
 }

@@ -168,7 +168,9 @@ static void race_commands(void)
 		}
 		close(recording.fd);
 		usleep(random() % 100000);
-		kill(racers[0], SIGKILL);
+		/* Not every time, since its count of starts dies with it. */
+		if (round % 2)
+			kill(racers[0], SIGKILL);
 		while (wait(&status) > 0)
 			starts += WIFEXITED(status) ? WEXITSTATUS(status) : 0;
 		check(starts <= 1);
