@@ -25,6 +25,8 @@ reach_the_root() {
 	reach_the_root redis-server
 }
 
+# The work is set by time. An exit cuts a dozen stacks, in destructors that have no unwind data, and
+# their share should not depend on the machine's speed.
 # bats test_tags=one-kernel
 @test "postgres" {
 	prepare_postgres
@@ -32,7 +34,10 @@ reach_the_root() {
 		start_postgres
 		start_recording capture -n postgres --frequency 199
 		psql -q -c 'CREATE TABLE t AS SELECT i, md5(i::text) FROM generate_series(1, 30000) i' \
-			-c 'CREATE INDEX ON t (md5)' -c 'SELECT count(*) FROM t a JOIN t b USING (md5)' >/dev/null
+			-c 'CREATE INDEX ON t (md5)' -c "DO \$\$ BEGIN
+				WHILE clock_timestamp() < now() + '15s' LOOP
+					PERFORM count(*) FROM t a JOIN t b USING (md5);
+				END LOOP; END \$\$" >/dev/null
 		stop_tracer capture
 	EOF
 	reach_the_root postgres
@@ -42,7 +47,7 @@ reach_the_root() {
 @test "python3" {
 	record --frequency 299 -- /usr/bin/python3 -I -c 'if 1:
 		import json, re, time
-		while time.process_time() < 2:
+		while time.process_time() < 4:
 			re.findall("[0-9]+", json.dumps(sorted(range(3000), key=str)))'
 	reach_the_root python3
 }
