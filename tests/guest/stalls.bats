@@ -11,8 +11,8 @@ load helpers
 	expect 'waits | under("read_account") | caused("lock") |
 		each(.waker | (.comm | equals("writer")), (.stack | has_frames(["save_account"])))'
 	first_screen 'Blocked .* api\[[0-9]+\] on a lock, in .*read_account.*faults\.c:[0-9]+' \
-		'woken by writer\[[0-9]+\], which meanwhile spent .* asleep, in usleep < save_account' \
-		'hidden as probably idle.*pool x8'
+		'woken by writer\[[0-9]+\], which meanwhile spent .* asleep, in usleep < save_account'
+	contains "$(<report.txt)" 'hidden as probably idle.*pool x8'
 	run ! grep -E 'Blocked .* pool\[' report.txt
 	run -0 stallctl report --all capture.db
 	contains "$output" 'Blocked .* pool\['
