@@ -108,8 +108,17 @@ static void signals_and_preemption_unwind(void **state)
 
 static void check_clock(const char *path)
 {
-	check_stack(path, "clock", "__vdso_clock_gettime",
-		    "^\\S*clock_gettime time.now (time.runtimeNow )?time.Now " TO_ROOT);
+	g_autoptr(World) world = world_create(NO_CAP);
+	g_autoptr(Tracee) tracee = stop_in(world, path, "clock", "__vdso_clock_gettime");
+
+	/* The scheduler reads the clock too, whenever it preempts the goroutine. */
+	while (strstr(tracee_stack(tracee), "runtime.nanotime")) {
+		tracee_run_to(tracee, "time.Now");
+		tracee_run_to(tracee, "__vdso_clock_gettime");
+	}
+	assert_matches(tracee_stack(tracee),
+		       "^\\S*clock_gettime time.now (time.runtimeNow )?time.Now " TO_ROOT);
+	assert_int_equal(world->warnings, 0);
 }
 
 static void the_vdso_runs_on_a_borrowed_stack(void **state)
