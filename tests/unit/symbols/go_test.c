@@ -111,8 +111,8 @@ static void check_clock(const char *path)
 	g_autoptr(World) world = world_create(NO_CAP);
 	g_autoptr(Tracee) tracee = stop_in(world, path, "clock", "__vdso_clock_gettime");
 
-	/* The scheduler reads the clock too, whenever it preempts the goroutine. */
-	while (strstr(tracee_stack(tracee), "runtime.nanotime")) {
+	/* The scheduler reads the clock too, and so does loading the time zone. */
+	while (!strstr(tracee_stack(tracee), " time.Now ")) {
 		tracee_run_to(tracee, "time.Now");
 		tracee_run_to(tracee, "__vdso_clock_gettime");
 	}
