@@ -27,8 +27,9 @@ Defaults are in parentheses.
 
 ## record [TARGET] [OPTION...] [-- COMMAND...]
 
-Record into a capture until Ctrl-C, the end of _COMMAND_ or the time given.
-_COMMAND_ starts once tracing is live. Takes the *TRACING OPTIONS*.
+Record into a capture until Ctrl-C, the time given, or the end of _COMMAND_ or of
+the processes given by ID. _COMMAND_ starts once tracing is live, and gets
+SIGTERM if the time runs out. Takes the *TRACING OPTIONS*.
 
 *-o*, *--output* _FILE_
 	The capture. An older one becomes _FILE_.old.
@@ -47,7 +48,7 @@ Say what stalled and why, the most harmful first.
 	How many stalls, and rows of each table (5).
 
 *--all*
-	Hide nothing as short or probably idle.
+	Hide nothing as short or probably idle, and lift the default of *--top*.
 
 *--stacks*
 	Show whole stacks.
@@ -216,7 +217,8 @@ whole system. IDs are the host's.
 	CPU samples a second; 0 for none (49).
 
 *--max-rate* _N_
-	Sampled stacks a second on each CPU; 0 for no limit (50).
+	Stacks a second on each CPU, for each of waits, wakers and allocations; 0
+	for no limit (50). Past it, their sampling gets sparser.
 
 ## Pauses and symbols
 
@@ -227,7 +229,7 @@ whole system. IDs are the host's.
 	Probe a runtime's file before any process maps it.
 
 *--no-probes*
-	See pauses by signals alone, with no breakpoints.
+	See pauses by signals alone. Spans and allocations still use breakpoints.
 
 *--symbol-cache* _SIZE_
 	The most memory for symbols (128M).
@@ -252,12 +254,13 @@ whole system. IDs are the host's.
 	can crash a program that throws an exception through the function.
 
 *--span-min* _TIME_
-	Only count spans shorter than this.
+	Store only spans this long, and sum the shorter ones by label.
 
 # EXIT STATUS
 
 0 for success, 1 for a failure, 2 for a usage error. With a _COMMAND_, the
-command's.
+command's: 126 or 127 if it cannot be run, 128 plus the signal if one killed it,
+and 0 if it was ended because the time ran out. A recording that fails gives 1.
 
 # ENVIRONMENT
 
