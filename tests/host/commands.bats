@@ -54,6 +54,38 @@ misused() {
 	misused 'would overwrite a capture' export --format jsonl -o "$CAPTURES/format-1.db"
 }
 
+# edited SQL: a copy of a capture, changed.
+edited() {
+	CAPTURE=$BATS_TEST_TMPDIR/edited.db
+	cp "$CAPTURES/format-1.db" "$CAPTURE"
+	sqlite3 "$CAPTURE" "$1"
+}
+
+# Thread 141 sleeps, which is idle unless it runs an event loop. Thread 142 polls.
+sleep_is_a_stall() {
+	stallctl diff --json "$CAPTURES/format-1.db" "$CAPTURE" |
+		jq -e '.causes[] | select(.cause == "sleep") | .after_ns > .before_ns'
+}
+
+@test "diff knows an event loop by its CPU samples, as the report does" {
+	edited "INSERT INTO samples SELECT pid, 141, 0, comm, NULL, kernel_stack, start_ns, 1
+		FROM waits, generate_series(1, 3) WHERE cause = 'poll'"
+	sleep_is_a_stall
+}
+
+@test "diff knows an event loop whose polls are mostly spent waiting for a CPU" {
+	edited "INSERT INTO waits (pid, tid, kernel_stack, start_ns, blocked_ns, runqueue_ns, cause)
+		SELECT pid, 141, kernel_stack, start_ns, 1, 2, 'runqueue'
+		FROM waits, generate_series(1, 3) WHERE cause = 'poll'"
+	sleep_is_a_stall
+}
+
+@test "diff ranks a label that is named idle like any other" {
+	edited "UPDATE strings SET text = 'idle' WHERE text = 'request'"
+	stallctl diff --json "$CAPTURES/format-1.db" "$CAPTURE" |
+		jq -e '[.labels[:2][].label] == ["idle", "request"]'
+}
+
 @test "colour is for terminals, unless NO_COLOR is set" {
 	report="stallctl report ${CAPTURES@Q}/format-1.db"
 	[[ $(TERM=xterm NO_COLOR='' script -qec "$report" /dev/null) == *$'\e['* ]]

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "analysis/causes.h"
+#include "analysis/idleness.h"
 #include "analysis/places.h"
 #include "util/array.h"
 
@@ -22,7 +22,6 @@ struct findings {
 	struct event_loops loops;
 	GHashTable *groups;
 	GHashTable *observed; /* time, by thread */
-	GHashTable *polling; /* whether a kernel stack is in a poll */
 	GHashTable *stuck; /* waits on a mutex with a known owner, by thread */
 	GPtrArray *all;
 };
@@ -46,7 +45,6 @@ struct findings *findings_create(const struct finding_rules *rules)
 	findings->groups = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
 						 (GDestroyNotify)g_bytes_unref, NULL);
 	findings->observed = g_hash_table_new(NULL, NULL);
-	findings->polling = g_hash_table_new(NULL, NULL);
 	findings->stuck = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	findings->all = g_ptr_array_new_with_free_func(free_finding);
 	return findings;
@@ -57,7 +55,6 @@ void findings_destroy(struct findings *findings)
 	event_loops_deinit(&findings->loops);
 	g_hash_table_destroy(findings->groups);
 	g_hash_table_destroy(findings->observed);
-	g_hash_table_destroy(findings->polling);
 	g_hash_table_destroy(findings->stuck);
 	g_ptr_array_unref(findings->all);
 	g_free(findings);
@@ -161,29 +158,21 @@ void findings_add_wait(struct findings *findings, const struct wait *wait)
 	struct wait_part parts[2];
 	unsigned int count = wait_parts(wait, parts);
 
-	if (wait->open_end && wait->owner.tid)
+	event_loops_note_wait(&findings->loops, wait);
+	if (wait->open_end && wait->owner.tid) {
 		g_hash_table_insert(findings->stuck, ID_KEY(wait->task.tid),
 				    g_memdup2(wait, sizeof(*wait)));
+		return;
+	}
 	for (unsigned int i = 0; i < count; i++) {
-		if (parts[i].cause == CAUSE_POLL)
-			event_loops_note_poll(&findings->loops, &wait->task, wait->stack,
-					      wait->kernel_stack);
-		if (parts[i].cause != CAUSE_PAUSE && !(wait->open_end && wait->owner.tid))
+		if (parts[i].cause != CAUSE_PAUSE)
 			add_part(findings, wait, &parts[i]);
 	}
 }
 
-/* A loop that is never short of work never blocks in its poll. */
 void findings_add_sample(struct findings *findings, const struct sample *sample)
 {
-	void *stack = (void *)sample->kernel_stack, *polls;
-
-	if (!g_hash_table_lookup_extended(findings->polling, stack, NULL, &polls)) {
-		polls = cause_of_block(stack) == CAUSE_POLL ? stack : NULL;
-		g_hash_table_insert(findings->polling, stack, polls);
-	}
-	if (polls)
-		event_loops_note_poll(&findings->loops, &sample->task, sample->stack, stack);
+	event_loops_note_sample(&findings->loops, sample);
 }
 
 void findings_add_thread(struct findings *findings, const struct thread *thread)
@@ -267,8 +256,7 @@ static enum verdict judge(const struct findings *findings, const struct finding 
 		return VERDICT_STALL;
 	if (finding->kind == FINDING_PAUSE)
 		return finding->pause.duration_ns >= min_ns ? VERDICT_STALL : VERDICT_MINOR;
-	if (!cause_is_queued(finding->part.cause) &&
-	    is_probably_idle(&findings->loops, &finding->wait, finding->part.cause))
+	if (kind_of_wait(&findings->loops, &finding->wait, finding->part.cause) == WAIT_IDLE)
 		return VERDICT_IDLE;
 	return finding->part.duration_ns >= min_ns || adds_up(findings, finding) ? VERDICT_STALL :
 										   VERDICT_MINOR;

@@ -3,7 +3,8 @@
 #ifndef STALLCTL_ANALYSIS_FINDINGS_H
 #define STALLCTL_ANALYSIS_FINDINGS_H
 
-#include "analysis/idleness.h"
+#include <glib.h>
+
 #include "analysis/wait_parts.h"
 #include "util/clock.h"
 

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "analysis/causes.h"
+#include "analysis/wait_parts.h"
 #include "util/array.h"
 
 /* poll() and select() also serve as a one-off timeout, so it takes several to show a loop. */
@@ -66,11 +68,13 @@ static bool mentions(const struct stack *stack, const char *const *parts)
 void event_loops_init(struct event_loops *loops)
 {
 	loops->evidence = g_hash_table_new(NULL, NULL);
+	loops->polling = g_hash_table_new(NULL, NULL);
 }
 
 void event_loops_deinit(struct event_loops *loops)
 {
 	g_hash_table_destroy(loops->evidence);
+	g_hash_table_destroy(loops->polling);
 }
 
 static size_t evidence_of(const struct event_loops *loops, const struct task *task)
@@ -92,11 +96,34 @@ void event_loops_note_poll(struct event_loops *loops, const struct task *task,
 	g_hash_table_insert(loops->evidence, ID_KEY(task->tid), GSIZE_TO_POINTER(evidence));
 }
 
-bool is_probably_idle(const struct event_loops *loops, const struct wait *wait, enum cause cause)
+void event_loops_note_wait(struct event_loops *loops, const struct wait *wait)
+{
+	struct wait_part parts[2];
+
+	if (wait_parts(wait, parts) && parts->cause == CAUSE_POLL)
+		event_loops_note_poll(loops, &wait->task, wait->stack, wait->kernel_stack);
+}
+
+/* A loop that is never short of work never blocks in its poll. */
+void event_loops_note_sample(struct event_loops *loops, const struct sample *sample)
+{
+	void *stack = (void *)sample->kernel_stack, *polls;
+
+	if (!g_hash_table_lookup_extended(loops->polling, stack, NULL, &polls)) {
+		polls = cause_of_block(stack) == CAUSE_POLL ? stack : NULL;
+		g_hash_table_insert(loops->polling, stack, polls);
+	}
+	if (polls)
+		event_loops_note_poll(loops, &sample->task, sample->stack, stack);
+}
+
+static bool is_probably_idle(const struct event_loops *loops, const struct wait *wait,
+			     enum cause cause)
 {
 	bool is_loop = evidence_of(loops, &wait->task) >= LOOP_EVIDENCE;
 
-	if (mentions(wait->stack, contended) || mentions(wait->kernel_stack, pushed_back))
+	if (cause_is_queued(cause) || mentions(wait->stack, contended) ||
+	    mentions(wait->kernel_stack, pushed_back))
 		return false;
 	switch (cause) {
 	case CAUSE_POLL:
@@ -113,4 +140,12 @@ bool is_probably_idle(const struct event_loops *loops, const struct wait *wait, 
 	default:
 		return false;
 	}
+}
+
+enum wait_kind kind_of_wait(const struct event_loops *loops, const struct wait *wait,
+			    enum cause cause)
+{
+	if (cause == CAUSE_PAUSE)
+		return WAIT_IN_PAUSE;
+	return is_probably_idle(loops, wait, cause) ? WAIT_IDLE : WAIT_STALL;
 }

@@ -39,24 +39,14 @@ static void write_metrics(struct service *service, const struct stats *stats)
 	service->metrics_ns = stats->duration_ns;
 }
 
-static bool is_stall(const struct service *service, const struct wait *wait,
-		     const struct wait_part *part)
-{
-	return cause_is_queued(part->cause) ||
-	       (part->cause != CAUSE_PAUSE &&
-		!is_probably_idle(&service->loops, wait, part->cause));
-}
-
 static void judge_wait(struct service *service, const struct wait *wait)
 {
 	struct wait_part parts[2];
 	unsigned int count = wait_parts(wait, parts);
 
+	event_loops_note_wait(&service->loops, wait);
 	for (const struct wait_part *part = parts; part < parts + count; part++) {
-		if (part->cause == CAUSE_POLL)
-			event_loops_note_poll(&service->loops, &wait->task, wait->stack,
-					      wait->kernel_stack);
-		if (!is_stall(service, wait, part))
+		if (kind_of_wait(&service->loops, wait, part->cause) != WAIT_STALL)
 			continue;
 		if (service->metrics)
 			metrics_add_stall(service->metrics, part);
@@ -102,7 +92,7 @@ static void note_in_progress(void *context, enum table table, const void *row)
 		pid = pause->task.pid;
 		parts[0] = (struct wait_part){ CAUSE_PAUSE, pause->start_ns, pause->duration_ns };
 	} else if (table == TABLE_WAITS && wait_parts(wait, parts) &&
-		   is_stall(service, wait, parts)) {
+		   kind_of_wait(&service->loops, wait, parts->cause) == WAIT_STALL) {
 		pid = wait->task.pid;
 	} else {
 		return;

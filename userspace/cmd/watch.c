@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "analysis/idleness.h"
 #include "cmd/live.h"
 #include "cmd/subcommands.h"
 #include "cmd/tracing.h"
@@ -8,7 +9,7 @@
 
 static struct finding_rules rules = { DEFAULT_STALL_NS };
 static struct event_loops loops;
-static bool shows_all, shows_stacks;
+static bool shows_idle, shows_stacks;
 
 /* The open waits of this look around, and the starts by thread of those at the last. */
 static GArray *open_waits;
@@ -24,13 +25,14 @@ static void show_wait(const struct explainer *explainer, const struct wait *wait
 	struct wait_part parts[2];
 	unsigned int count = wait_parts(wait, parts);
 
+	event_loops_note_wait(&loops, wait);
 	for (const struct wait_part *part = parts; part < parts + count; part++) {
-		if (part->cause == CAUSE_POLL)
-			event_loops_note_poll(&loops, &wait->task, wait->stack, wait->kernel_stack);
-		if (part->duration_ns < rules.min_ns || part->cause == CAUSE_PAUSE)
+		enum wait_kind kind;
+
+		if (part->duration_ns < rules.min_ns)
 			continue;
-		if (shows_all || cause_is_queued(part->cause) ||
-		    !is_probably_idle(&loops, wait, part->cause)) {
+		kind = kind_of_wait(&loops, wait, part->cause);
+		if (kind == WAIT_STALL || (kind == WAIT_IDLE && shows_idle)) {
 			explain_wait(explainer, wait, part);
 			print_gap(&explainer->out);
 		}
@@ -134,7 +136,7 @@ static int run(char **command)
 static const struct flag_group flags = { "Options", (const struct flag[]){
 	{ "min", 0, FLAG_TIME, &rules.min_ns, "TIME", "show stalls this long or longer (10ms)",
 	  .least = NS_PER_US },
-	{ "idle", 0, FLAG_SWITCH, &shows_all, NULL, "show waits that are probably idle too" },
+	{ "idle", 0, FLAG_SWITCH, &shows_idle, NULL, "show waits that are probably idle too" },
 	{ "stacks", 0, FLAG_SWITCH, &shows_stacks, NULL, "show whole stacks" },
 	DURATION_FLAG,
 	{},

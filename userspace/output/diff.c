@@ -1,14 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Two captures side by side. Stacks match by their functions, so that a rebuild does not part them.
- */
+/* Two captures side by side. Stacks match by function, so that a rebuild does not part them. */
+#include "analysis/idleness.h"
 #include "analysis/places.h"
-#include "output/explain.h"
+#include "analysis/wait_parts.h"
 #include "output/json.h"
 #include "output/span_stats.h"
 #include "output/summary.h"
+#include "util/array.h"
+#include "util/units.h"
 
 #define SIDES 2
-#define IDLE "idle"
+
+/* Compared by address, since a label may have the same text. */
+static const char idle[] = "idle";
 
 struct change {
 	const char *name; /* a label or a cause */
@@ -49,13 +53,14 @@ static void add_to(const struct comparison *comparison, GHashTable *changes, con
 	*sum = add_capped(*sum, ns);
 }
 
-static void note_poll(void *context, const void *row)
+static void note_wait(void *loops, const void *row)
 {
-	const struct wait *wait = row;
+	event_loops_note_wait(loops, row);
+}
 
-	if (wait->cause == CAUSE_POLL)
-		event_loops_note_poll(&((struct comparison *)context)->loops, &wait->task,
-				      wait->stack, wait->kernel_stack);
+static void note_sample(void *loops, const void *row)
+{
+	event_loops_note_sample(loops, row);
 }
 
 static void add_wait(void *context, const void *row)
@@ -66,16 +71,15 @@ static void add_wait(void *context, const void *row)
 	unsigned int count = wait_parts(wait, parts);
 
 	for (const struct wait_part *part = parts; part < parts + count; part++) {
-		bool is_queued = cause_is_queued(part->cause);
-		bool is_idle =
-			!is_queued && is_probably_idle(&comparison->loops, wait, part->cause);
+		enum wait_kind kind = kind_of_wait(&comparison->loops, wait, part->cause);
 
-		if (part->cause == CAUSE_PAUSE)
+		if (kind == WAIT_IN_PAUSE)
 			continue;
-		if (!is_queued)
+		if (!cause_is_queued(part->cause))
 			add_to(comparison, comparison->causes,
-			       is_idle ? IDLE : cause_name(part->cause), NULL, part->weight_ns);
-		if (!is_idle && wait->stack)
+			       kind == WAIT_IDLE ? idle : cause_name(part->cause), NULL,
+			       part->weight_ns);
+		if (kind == WAIT_STALL && wait->stack)
 			add_to(comparison, comparison->stacks, cause_name(part->cause), wait->stack,
 			       part->weight_ns);
 	}
@@ -127,7 +131,8 @@ static void add_capture(struct comparison *comparison, struct capture *capture, 
 		change->spans[side] = label->all;
 	}
 	event_loops_init(&comparison->loops);
-	capture_each(capture, TABLE_WAITS, NULL, note_poll, comparison);
+	capture_each(capture, TABLE_WAITS, NULL, note_wait, &comparison->loops);
+	capture_each(capture, TABLE_SAMPLES, NULL, note_sample, &comparison->loops);
 	capture_each(capture, TABLE_WAITS, NULL, add_wait, comparison);
 	capture_each(capture, TABLE_SAMPLES, NULL, add_sample, comparison);
 	capture_each(capture, TABLE_PAUSES, NULL, add_pause, comparison);
@@ -144,9 +149,9 @@ static int by_growth(const void *first, const void *second)
 {
 	const struct change *a = first, *b = second;
 
-	return COMPARE(!strcmp(a->name, IDLE), !strcmp(b->name, IDLE)) ?:
-		       COMPARE(llabs(growth(b)), llabs(growth(a)))     ?:
-									 strcmp(a->name, b->name);
+	return COMPARE(a->name == idle, b->name == idle)	   ?:
+		       COMPARE(llabs(growth(b)), llabs(growth(a))) ?:
+								     strcmp(a->name, b->name);
 }
 
 static GList *sorted(GHashTable *changes)

@@ -157,7 +157,7 @@ static bool site_is_idle(const struct page *page, const struct profile_site *sit
 	struct wait wait = { site->task, site->stack, site->kernel_stack,
 			     .uninterruptible = site->uninterruptible };
 
-	return is_probably_idle(&page->loops, &wait, site->cause);
+	return kind_of_wait(&page->loops, &wait, site->cause) == WAIT_IDLE;
 }
 
 static int by_value(const void *a, const void *b)
@@ -183,9 +183,9 @@ static void write_flame(struct page *page, const char *name, GPtrArray *sites)
 			continue;
 		}
 		name_stem(site->task.comm, stem);
-		WRITE_ROW(page, TEXT(name_or_default(*stem ? stem : site->task.comm)),
-			  STACK(site->stack), STACK(site->kernel_stack),
-			  TEXT(cause_name(site->cause)), is_idle, site->value);
+		WRITE_ROW(page, TEXT(name_or_default(stem)), STACK(site->stack),
+			  STACK(site->kernel_stack), TEXT(cause_name(site->cause)), is_idle,
+			  site->value);
 	}
 	for (int is_idle = 0; is_idle < 2; is_idle++) {
 		if (rest[is_idle])
@@ -276,7 +276,7 @@ static void write_wait(struct page *page, const void *row)
 
 	WRITE_ROW(page, TASK(&wait->task), wait->task.goid, wait->start_ns - page->origin_ns,
 		  wait->blocked_ns, wait->runqueue_ns, wait->weight_ns, TEXT(cause_name(blocked)),
-		  TEXT(cause_name(queued)), is_probably_idle(&page->loops, wait, blocked),
+		  TEXT(cause_name(queued)), kind_of_wait(&page->loops, wait, blocked) == WAIT_IDLE,
 		  wait->open_start || wait->open_end, STACK(wait->stack), STACK(wait->kernel_stack),
 		  wait->woken_by_interrupt, TASK(&wait->waker), STACK(wait->waker_stack),
 		  TASK(&wait->holder), wait->held_ns, TEXT(wait->quota_cgroup));
