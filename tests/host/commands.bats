@@ -44,7 +44,14 @@ misused() {
 	misused 'not a subcommand' recrod
 	misused 'only one of' record -p 1 -a
 	misused 'is a path.*"nginx"' record -n /usr/sbin/nginx
-	misused 'too small' record -d 0
+	misused 'is a path.*"nginx"' record -n ../sbin/nginx
+	misused 'one cgroup only' record --cgroup a --cgroup b
+	misused 'one pair only' record --gc-signals 40,41 --gc-signals 42,43
+	misused 'too small; give more than 0' record -d 0
+	misused 'too small; the least is 64.0 KiB' record --symbol-cache 128
+	misused 'too large; give a smaller' record -d 9999999h
+	misused 'too large; the most is 2147483647' report --top 2147483648
+	misused 'too large; the most is 2147483647' report --top 99999999999999999999
 	misused 'not a time' report --min -5ms
 	misused 'one argument too many' report a.db b.db
 	misused 'needs --spans' record --span-min 1ms

@@ -1,18 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+
 #include "unit.h"
 #include "util/clock.h"
 #include "util/units.h"
 
-#define REFUSED INT64_C(-7)
+#define REFUSED (-EINVAL)
+#define TOO_LARGE (-ERANGE)
+#define UNTOUCHED INT64_MIN
 
 typedef bool parser(const char *text, int64_t *result);
 
 /* A refusal leaves the result alone, so that it can hold a default. */
 static void assert_parses(parser *parse, const char *text, int64_t expected)
 {
-	int64_t result = REFUSED;
+	int64_t result = UNTOUCHED;
 
-	if (parse(text, &result) != (expected != REFUSED) || result != expected)
+	if (!parse(text, &result)) {
+		assert_true(result == UNTOUCHED);
+		result = -errno;
+	}
+	if (result != expected)
 		fail_msg("\"%s\" gave %lld", text, (long long)result);
 }
 
@@ -28,7 +36,7 @@ static void times_are_parsed(void **state)
 	assert_parses(parse_time, " 1.5 m\n", 90 * NS_PER_S);
 	assert_parses(parse_time, "24h", 86400 * NS_PER_S);
 	assert_parses(parse_time, "0.1ns", REFUSED);
-	assert_parses(parse_time, "9999999h", REFUSED);
+	assert_parses(parse_time, "9999999h", TOO_LARGE);
 	assert_parses(parse_time, "1M", REFUSED);
 	assert_parses(parse_time, "1m30s", REFUSED);
 }
@@ -40,11 +48,11 @@ static void sizes_and_counts_are_parsed(void **state)
 	assert_parses(parse_size, "512k", 512 << 10);
 	assert_parses(parse_size, "1.5 MiB", 3 << 19);
 	assert_parses(parse_size, "8G", INT64_C(8) << 30);
-	assert_parses(parse_size, "9999999999G", REFUSED);
+	assert_parses(parse_size, "9999999999G", TOO_LARGE);
 	assert_parses(parse_size, "1s", REFUSED);
 	assert_parses(parse_count, "010", 10);
 	assert_parses(parse_count, "9223372036854775807", INT64_MAX);
-	assert_parses(parse_count, "9223372036854775808", REFUSED);
+	assert_parses(parse_count, "9223372036854775808", TOO_LARGE);
 	assert_parses(parse_count, "1.5", REFUSED);
 }
 
@@ -71,14 +79,9 @@ static void rounding_up_moves_to_the_next_unit(void **state)
 	assert_string_equal(TIME_TEXT(630 * NS_PER_S), "10.5 min");
 	assert_string_equal(SIZE_TEXT(1023), "1023 B");
 	assert_string_equal(SIZE_TEXT(1536), "1.5 KiB");
+	assert_string_equal(SIZE_TEXT(-1536), "-1.5 KiB");
 	assert_string_equal(SIZE_TEXT((1 << 20) - 1), "1.0 MiB");
 	assert_string_equal(SIZE_TEXT((1 << 30) - 1), "1.00 GiB");
-}
-
-/* A difference between two captures can have either sign. */
-static void negative_sizes_have_units_too(void **state)
-{
-	assert_string_equal(SIZE_TEXT(-1536), "-1.5 KiB");
 }
 
 static void the_clock_is_local(void **state)
@@ -95,7 +98,6 @@ int main(void)
 		cmocka_unit_test(sizes_and_counts_are_parsed),
 		cmocka_unit_test(what_is_no_plain_number_is_refused),
 		cmocka_unit_test(rounding_up_moves_to_the_next_unit),
-		cmocka_unit_test(negative_sizes_have_units_too),
 		cmocka_unit_test(the_clock_is_local),
 	};
 

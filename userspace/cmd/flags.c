@@ -78,15 +78,20 @@ static void set_number(const struct flag *flag, const char *text)
 		[FLAG_COUNT] = { parse_count, format_count, "a whole number" },
 	};
 	int64_t *value = flag->value;
+	bool is_number = kinds[flag->kind].parse(text, value);
 
-	if (!kinds[flag->kind].parse(text, value))
+	if (!is_number && errno != ERANGE)
 		usage_error("--%s: \"%s\" is not %s", flag->name, text, kinds[flag->kind].expected);
+	if (!is_number && !flag->most)
+		usage_error("--%s: %s is too large; give a smaller number", flag->name, text);
+	if (!is_number || (flag->most && *value > flag->most))
+		usage_error("--%s: %s is too large; the most is %s", flag->name, text,
+			    kinds[flag->kind].format(flag->most).text);
+	if (!*value && flag->least == 1)
+		usage_error("--%s: %s is too small; give more than 0", flag->name, text);
 	if (*value < flag->least)
 		usage_error("--%s: %s is too small; the least is %s", flag->name, text,
 			    kinds[flag->kind].format(flag->least).text);
-	if (flag->most && *value > flag->most)
-		usage_error("--%s: %s is too large; the most is %s", flag->name, text,
-			    kinds[flag->kind].format(flag->most).text);
 }
 
 /* @text lives as long as the program. */

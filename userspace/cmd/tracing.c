@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cmd/tracing.h"
 
-#include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -24,7 +23,7 @@ struct record_options tracing = {
 };
 
 static int64_t frequency = 49;
-static const char *cgroup_path;
+static char *cgroup_path;
 static bool traces_all;
 
 static bool parse_in_range(const char *text, int64_t most, int64_t *value)
@@ -62,11 +61,19 @@ int tracing_parse_name(const char *text, struct error *error)
 	if (tracing.target.name)
 		return error_set(error,
 				 "give one name only; for several programs, use -p or --cgroup");
-	if (*text == '/' || g_str_has_prefix(text, "./"))
+	if (*text == '/' || g_str_has_prefix(text, "./") || g_str_has_prefix(text, "../"))
 		return error_set(error, "\"%s\" is a path; give the name, as in \"%s\"", text,
 				 strrchr(text, '/') + 1);
 	g_strlcpy(name, text, sizeof(name));
 	tracing.target.name = name;
+	return 0;
+}
+
+static int parse_cgroup(const char *text, struct error *error)
+{
+	if (cgroup_path)
+		return error_set(error, "give one cgroup only; for several, name one above them");
+	cgroup_path = g_strdup(text);
 	return 0;
 }
 
@@ -75,6 +82,8 @@ static int parse_signals(const char *text, struct error *error)
 	g_auto(GStrv) words = g_strsplit(text, ",", 0);
 	int64_t stop, resume;
 
+	if (tracing.gc_signals.stop)
+		return error_set(error, "give one pair only");
 	if (g_strv_length(words) != 2 || !parse_in_range(words[0], NSIG - 1, &stop) ||
 	    !parse_in_range(words[1], NSIG - 1, &resume) || stop == resume)
 		return error_set(
@@ -111,7 +120,8 @@ const struct flag_group target_flags = { "Target (one at most; else COMMAND, or 
 	  .parse = tracing_parse_pids },
 	{ "name", 'n', FLAG_CUSTOM, NULL, "NAME", "processes of this name, now or later",
 	  .parse = tracing_parse_name },
-	{ "cgroup", 0, FLAG_TEXT, &cgroup_path, "PATH", "this version 2 cgroup and those below it" },
+	{ "cgroup", 0, FLAG_CUSTOM, NULL, "PATH", "this version 2 cgroup and those below it",
+	  .parse = parse_cgroup },
 	{ "all", 'a', FLAG_SWITCH, &traces_all, NULL, "every process" },
 	{},
 } };

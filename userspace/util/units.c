@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "util/units.h"
 
+#include <errno.h>
 #include <glib.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "util/clock.h"
@@ -31,6 +31,12 @@ static const struct unit size_units[] = {
 	{ "g", 0x1p30 },   { "gb", 0x1p30 }, { "gib", 0x1p30 }, {},
 };
 
+static bool refuse(int reason)
+{
+	errno = reason;
+	return false;
+}
+
 /* Digits and one point only: strtod() alone would take "nan", "0x10" and "1e3". */
 static bool parse_scaled(const char *text, const struct unit *units, int64_t *result)
 {
@@ -45,13 +51,15 @@ static bool parse_scaled(const char *text, const struct unit *units, int64_t *re
 
 		if (strcmp(suffix, units->suffix) != 0)
 			continue;
+		if (value > LARGEST)
+			return refuse(ERANGE);
 		/* Something tiny must not turn into 0, which often means "off". */
-		if (value > LARGEST || (value > 0 && value < 0.5))
-			return false;
+		if (value > 0 && value < 0.5)
+			break;
 		*result = llround(value);
 		return true;
 	}
-	return false;
+	return refuse(EINVAL);
 }
 
 bool parse_time(const char *text, int64_t *ns)
@@ -71,10 +79,11 @@ bool parse_size(const char *text, int64_t *bytes)
 bool parse_count(const char *text, int64_t *count)
 {
 	g_autofree char *copy = g_strdup(text);
+	g_autoptr(GError) error = NULL;
 	guint64 value;
 
-	if (!g_ascii_string_to_unsigned(g_strstrip(copy), 10, 0, INT64_MAX, &value, NULL))
-		return false;
+	if (!g_ascii_string_to_unsigned(g_strstrip(copy), 10, 0, INT64_MAX, &value, &error))
+		return refuse(error->code == G_NUMBER_PARSER_ERROR_OUT_OF_BOUNDS ? ERANGE : EINVAL);
 	*count = (int64_t)value;
 	return true;
 }

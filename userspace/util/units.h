@@ -11,6 +11,7 @@ struct quantity {
 	char text[32];
 };
 
+/* On failure, errno is ERANGE for a number that is too large, and otherwise EINVAL. */
 bool parse_time(const char *text, int64_t *ns);
 bool parse_size(const char *text, int64_t *bytes);
 bool parse_count(const char *text, int64_t *count);
