@@ -56,6 +56,8 @@ misused() {
 	misused 'one argument too many' report a.db b.db
 	misused 'needs --spans' record --span-min 1ms
 	misused 'not LABEL=' record --span query
+	misused 'cannot go to standard output' record -o -
+	misused 'cannot go to standard output' dump -o -
 	misused 'which --format' export
 	misused 'two captures' diff one.db
 	misused 'would overwrite a capture' export --format jsonl -o "$CAPTURES/format-1.db"

@@ -2,7 +2,8 @@
 #include "analysis/causes.h"
 
 #include <glib.h>
-#include <string.h>
+
+#include "analysis/places.h"
 
 struct rule {
 	enum cause cause;
@@ -43,29 +44,23 @@ static const struct rule rules[] = {
 	RULE(CAUSE_SLEEP, "nanosleep", "sys_pause", "sigtimedwait", "timerfd_read"),
 };
 
-static bool matches(const struct rule *rule, const struct stack *stack)
-{
-	for (unsigned int i = 0; i < stack->depth; i++) {
-		for (const char *const *part = rule->parts; *part; part++) {
-			if (strstr(stack->frames[i].function, *part))
-				return true;
-		}
-	}
-	return false;
-}
-
 enum cause cause_of_block(const struct stack *kernel_stack)
 {
 	for (size_t i = 0; kernel_stack && i < G_N_ELEMENTS(rules); i++) {
-		if (matches(&rules[i], kernel_stack))
+		if (stack_mentions(kernel_stack, STACK_MAX_DEPTH, rules[i].parts))
 			return rules[i].cause;
 	}
 	return CAUSE_NONE;
+}
+
+enum cause cause_of_queueing(int64_t runqueue_ns, int64_t throttled_ns)
+{
+	return throttled_ns > runqueue_ns / 2 ? CAUSE_THROTTLED : CAUSE_RUNQUEUE;
 }
 
 enum cause cause_of_wait(const struct wait *wait, enum cause blocked_cause)
 {
 	if (wait->blocked_ns >= wait->runqueue_ns)
 		return blocked_cause;
-	return wait->throttled_ns * 2 > wait->runqueue_ns ? CAUSE_THROTTLED : CAUSE_RUNQUEUE;
+	return cause_of_queueing(wait->runqueue_ns, wait->throttled_ns);
 }

@@ -11,6 +11,9 @@
  */
 enum cause cause_of_block(const struct stack *kernel_stack);
 
+/* CAUSE_THROTTLED or CAUSE_RUNQUEUE. */
+enum cause cause_of_queueing(int64_t runqueue_ns, int64_t throttled_ns);
+
 /* The cause of the larger part of @wait, given that of its blocked part. */
 enum cause cause_of_wait(const struct wait *wait, enum cause blocked_cause);
 

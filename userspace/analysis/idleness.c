@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/idleness.h"
 
-#include <string.h>
-
 #include "analysis/causes.h"
+#include "analysis/places.h"
 #include "analysis/wait_parts.h"
 #include "util/array.h"
 
@@ -56,13 +55,7 @@ static const char *const go_scheduler[] = { "runtime.", NULL };
 
 static bool mentions(const struct stack *stack, const char *const *parts)
 {
-	for (unsigned int i = 0; stack && i < MIN(stack->depth, INNER_FRAMES); i++) {
-		for (const char *const *part = parts; *part; part++) {
-			if (strstr(stack->frames[i].function, *part))
-				return true;
-		}
-	}
-	return false;
+	return stack_mentions(stack, INNER_FRAMES, parts);
 }
 
 void event_loops_init(struct event_loops *loops)

@@ -60,6 +60,17 @@ const char *place_function(const struct stack *stack)
 	return stack && stack->depth ? stack->frames[place_index(stack)].function : NULL;
 }
 
+bool stack_mentions(const struct stack *stack, unsigned int most, const char *const *parts)
+{
+	for (unsigned int i = 0; stack && i < MIN(stack->depth, most); i++) {
+		for (const char *const *part = parts; *part; part++) {
+			if (strstr(stack->frames[i].function, *part))
+				return true;
+		}
+	}
+	return false;
+}
+
 char *place_source(const struct frame *frame)
 {
 	if (frame->source && frame->line)

@@ -11,6 +11,9 @@ unsigned int place_index(const struct stack *stack);
 /* That frame's function. NULL for no stack. */
 const char *place_function(const struct stack *stack);
 
+/* Whether one of the @most innermost functions has any of @parts in its name. NULL ends @parts. */
+bool stack_mentions(const struct stack *stack, unsigned int most, const char *const *parts);
+
 /* As in "usleep < save_account < main   bank.c:25". To g_free(); NULL for no stack. */
 char *place_text(const struct stack *stack);
 

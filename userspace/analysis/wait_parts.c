@@ -3,6 +3,12 @@
 
 #include "analysis/causes.h"
 
+/* A row has only the cause of its larger part. */
+static enum cause blocked_cause(const struct wait *wait)
+{
+	return cause_is_queued(wait->cause) ? cause_of_block(wait->kernel_stack) : wait->cause;
+}
+
 unsigned int wait_parts(const struct wait *wait, struct wait_part parts[2])
 {
 	struct wait_part *part = parts;
@@ -12,10 +18,7 @@ unsigned int wait_parts(const struct wait *wait, struct wait_part parts[2])
 		blocked_weight_ns = (int64_t)((double)wait->weight_ns * (double)wait->blocked_ns /
 					      (double)wait_duration(wait));
 		*part++ = (struct wait_part){
-			.cause = cause_is_queued(wait->cause) ?
-					 cause_of_block(wait->kernel_stack) ?: CAUSE_OTHER :
-				 wait->cause ?:
-					       CAUSE_OTHER,
+			.cause = blocked_cause(wait) ?: CAUSE_OTHER,
 			.start_ns = wait->start_ns,
 			.duration_ns = wait->blocked_ns,
 			.weight_ns = wait->runqueue_ns ? blocked_weight_ns : wait->weight_ns,
@@ -23,8 +26,7 @@ unsigned int wait_parts(const struct wait *wait, struct wait_part parts[2])
 	}
 	if (wait->runqueue_ns) {
 		*part++ = (struct wait_part){
-			.cause = wait->throttled_ns > wait->runqueue_ns / 2 ? CAUSE_THROTTLED :
-									      CAUSE_RUNQUEUE,
+			.cause = cause_of_queueing(wait->runqueue_ns, wait->throttled_ns),
 			.start_ns = wait->start_ns + wait->blocked_ns,
 			.duration_ns = wait->runqueue_ns,
 			.weight_ns = wait->weight_ns - blocked_weight_ns,

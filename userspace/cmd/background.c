@@ -27,6 +27,11 @@ static bool in_foreground, wants_previous;
 static struct merge_request dump = { .output = DEFAULT_CAPTURE };
 static int to_parent = -1;
 
+static char *state_directory(void)
+{
+	return g_canonicalize_filename(directory ?: DEFAULT_STATE_DIRECTORY, NULL);
+}
+
 static void announce(void)
 {
 	g_autofree char *window = g_strdup_printf(
@@ -69,8 +74,7 @@ static int run_start(char **none)
 	pid_t recorder;
 	int pipe_fds[2];
 
-	service.state_directory =
-		g_canonicalize_filename(directory ?: DEFAULT_STATE_DIRECTORY, NULL);
+	service.state_directory = state_directory();
 	service.metrics_path = metrics_path ? g_canonicalize_filename(metrics_path, NULL) : NULL;
 	service.on_live = in_foreground ? announce : detach;
 	if (!in_foreground)
@@ -96,8 +100,7 @@ static int run_start(char **none)
 /* Returns the state directory. A recorder that writes to another is left alone. */
 static char *flush_recorder(struct error *error)
 {
-	g_autofree char *state =
-		g_canonicalize_filename(directory ?: DEFAULT_STATE_DIRECTORY, NULL);
+	g_autofree char *state = state_directory();
 	json_object *reply;
 	const char *its;
 
@@ -119,9 +122,7 @@ static int run_dump(char **none)
 	int64_t duration_ns;
 	struct error error;
 
-	if (!strcmp(dump.output, "-"))
-		usage_error(
-			"a capture is a database, and cannot go to standard output: name a file");
+	check_capture_path(dump.output);
 	state = flush_recorder(&error);
 	if (!state)
 		return fail(&error);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <inttypes.h>
+#include <string.h>
 
 #include "cmd/subcommands.h"
 #include "cmd/tracing.h"
@@ -113,9 +114,7 @@ static int run(char **command)
 	};
 	struct error error;
 
-	if (!strcmp(path, "-"))
-		usage_error(
-			"a capture is a database, and cannot go to standard output: name a file");
+	check_capture_path(path);
 	return tracing_prepare(command, &error) ? fail(&error) : session_run(&tracing, &consumer);
 }
 

@@ -184,6 +184,13 @@ static int check_pids(const struct target *target, struct error *error)
 	return result;
 }
 
+void check_capture_path(const char *path)
+{
+	if (!strcmp(path, "-"))
+		usage_error(
+			"a capture is a database, and cannot go to standard output: name a file");
+}
+
 int tracing_prepare(char **command, struct error *error)
 {
 	struct target *target = &tracing.target;

@@ -20,6 +20,9 @@ int tracing_parse_name(const char *text, struct error *error);
 			.least = 1                                                                \
 	}
 
+/* Ends the program if a capture cannot be written to such a path. */
+void check_capture_path(const char *path);
+
 /* Completes the options. @command may be empty. */
 int tracing_prepare(char **command, struct error *error);
 

@@ -31,6 +31,9 @@ void explain_stack(const struct explainer *explainer, const struct stack *stack,
 /* Completes "spent 5 ms ...". */
 const char *cause_phrase(enum cause cause);
 
+/* ", in f < g   file:1", or "". To g_free(). */
+char *in_place(const struct stack *stack);
+
 /* "GC pause", or whatever the runtime calls it. */
 const char *pause_noun(const struct pause *pause);
 

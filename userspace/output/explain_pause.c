@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
+#include "analysis/pauses.h"
 #include "analysis/places.h"
 #include "output/explain.h"
 #include "output/lookups.h"
@@ -45,12 +46,7 @@ const char *pause_noun(const struct pause *pause)
 
 static bool is_unblocking_signals(const struct stack *stack)
 {
-	for (unsigned int i = 0; stack && i < MIN(stack->depth, 2); i++) {
-		if (strstr(stack->frames[i].function, "sigmask") ||
-		    strstr(stack->frames[i].function, "sigprocmask"))
-			return true;
-	}
-	return false;
+	return stack_mentions(stack, 2, (const char *[]){ "sigmask", "sigprocmask", NULL });
 }
 
 static void blame_straggler(const struct explainer *explainer, const struct pause *pause)
@@ -106,7 +102,7 @@ static void check_collector(const struct explainer *explainer, const struct paus
 void explain_pause(const struct explainer *explainer, const struct pause *pause)
 {
 	const struct runtime *runtime = runtime_named(pause->runtime);
-	g_autofree char *place = place_text(pause->stack);
+	g_autofree char *place = in_place(pause->stack);
 	const struct printer *out = &explainer->out;
 	struct task process;
 
@@ -114,7 +110,7 @@ void explain_pause(const struct explainer *explainer, const struct pause *pause)
 	print_line(out, STYLE_HEADING, "%s  %s %s  %s  %s runtime%s%s",
 		   explain_clock(explainer, pause->start_ns).text, pause_noun(pause),
 		   TIME_TEXT(pause->duration_ns), TASK_TEXT(&process),
-		   runtime ? runtime->title : "unknown", pause->reason ? ", for " : "",
+		   runtime ? runtime->title : UNKNOWN_RUNTIME, pause->reason ? ", for " : "",
 		   pause->reason ?: "");
 	if (pause_was_held_up(pause))
 		blame_straggler(explainer, pause);
@@ -128,8 +124,7 @@ void explain_pause(const struct explainer *explainer, const struct pause *pause)
 		print_line(out, STYLE_PLAIN, "  phases: stopping %s | working %s | resuming %s",
 			   TIME_TEXT(pause->stop_ns), TIME_TEXT(pause->work_ns),
 			   pause->restart_ns ? TIME_TEXT(pause->restart_ns) : "not seen");
-	print_line(out, STYLE_PLAIN, "  started by: %s%s%s", TASK_TEXT(&pause->task),
-		   place ? ", in " : "", place ?: "");
+	print_line(out, STYLE_PLAIN, "  started by: %s%s", TASK_TEXT(&pause->task), place);
 	if (explainer->whole_stacks)
 		explain_stack(explainer, pause->stack, 0);
 	check_collector(explainer, pause);

@@ -29,8 +29,7 @@ const char *cause_phrase(enum cause cause)
 	return phrases[cause] ?: "in the kernel";
 }
 
-/* ", in f < g   file:1", or "". */
-static char *in_place(const struct stack *stack)
+char *in_place(const struct stack *stack)
 {
 	g_autofree char *place = place_text(stack);
 

@@ -35,6 +35,12 @@ void json_put_flag(json_object *object, const char *key, bool value)
 	json_put(object, key, json_object_new_boolean(value));
 }
 
+void json_put_mark(json_object *object, const char *key, bool value)
+{
+	if (value)
+		json_put_flag(object, key, true);
+}
+
 json_object *json_put_object(json_object *object, const char *key)
 {
 	json_object *value = json_object_new_object();
@@ -65,6 +71,14 @@ void json_put_frames(json_object *object, const char *key, const struct stack *s
 
 	for (unsigned int i = 0; stack && i < stack->depth; i++)
 		json_object_array_add(names, json_object_new_string(stack->frames[i].function));
+}
+
+void json_put_split(json_object *object, const struct span *span)
+{
+	json_put_number(object, "running_ns", span->running_ns);
+	json_put_number(object, "runqueue_ns", span->runqueue_ns);
+	json_put_number(object, "blocked_ns", span->blocked_ns);
+	json_put_number(object, "paused_ns", span->paused_ns);
 }
 
 void json_put_cache(json_object *object, const struct cache_usage *cache)

@@ -14,13 +14,15 @@ void json_put_number(json_object *object, const char *key, int64_t value); /* un
 void json_put_id(json_object *object, const char *key, int64_t id); /* unless 0 */
 void json_put_text(json_object *object, const char *key, const char *text);
 void json_put_flag(json_object *object, const char *key, bool value);
+void json_put_mark(json_object *object, const char *key, bool value); /* unless false */
 
-/* Both return the new, empty value. */
+/* These return the new, empty value. */
 json_object *json_put_object(json_object *object, const char *key);
 json_object *json_put_array(json_object *object, const char *key);
 json_object *json_append_object(json_object *array);
 
 void json_put_frames(json_object *object, const char *key, const struct stack *stack);
+void json_put_split(json_object *object, const struct span *span);
 void json_put_cache(json_object *object, const struct cache_usage *cache);
 
 /* Writes it on one line, followed by @end, and frees it. */

@@ -34,8 +34,7 @@ static void finish(void *writer, json_object *object)
 static void put_stacks(json_object *object, const struct stack *user, const struct stack *kernel)
 {
 	json_put_frames(object, "stack", user);
-	if (user && user->end != STACK_COMPLETE)
-		json_put_flag(object, "stack_truncated", true);
+	json_put_mark(object, "stack_truncated", user && user->end != STACK_COMPLETE);
 	json_put_frames(object, "kernel_stack", kernel);
 }
 
@@ -154,10 +153,7 @@ static void put_span_times(json_object *object, const struct span *span)
 	json_put_number(object, "start_ns", span->start_ns);
 	json_put_number(object, "duration_ns", span->duration_ns);
 	json_put_number(object, "self_ns", span->self_ns);
-	json_put_number(object, "running_ns", span->running_ns);
-	json_put_number(object, "runqueue_ns", span->runqueue_ns);
-	json_put_number(object, "blocked_ns", span->blocked_ns);
-	json_put_number(object, "paused_ns", span->paused_ns);
+	json_put_split(object, span);
 }
 
 static void write_span(void *writer, const void *row)
@@ -170,10 +166,8 @@ static void write_span(void *writer, const void *row)
 	put_span_times(object, span);
 	json_put_number(object, "depth", span->depth);
 	json_put_id(object, "end_tid", span->end_tid);
-	if (span->key_truncated)
-		json_put_flag(object, "key_truncated", true);
-	if (span->unfinished)
-		json_put_flag(object, "unfinished", true);
+	json_put_mark(object, "key_truncated", span->key_truncated);
+	json_put_mark(object, "unfinished", span->unfinished);
 	finish(writer, object);
 }
 

@@ -40,14 +40,6 @@ static unsigned int count_notable(const struct span_tail *tail)
 	return count;
 }
 
-static void put_split(json_object *object, const struct span *span)
-{
-	json_put_number(object, "running_ns", span->running_ns);
-	json_put_number(object, "runqueue_ns", span->runqueue_ns);
-	json_put_number(object, "blocked_ns", span->blocked_ns);
-	json_put_number(object, "paused_ns", span->paused_ns);
-}
-
 static void put_group(const struct summary *summary, json_object *object,
 		      const struct span_group *group)
 {
@@ -59,7 +51,7 @@ static void put_group(const struct summary *summary, json_object *object,
 	json_put_number(object, "p50_ns", group->p50_ns);
 	json_put_number(object, "p99_ns", group->p99_ns);
 	json_put_number(object, "worst_ns", group->worst_ns);
-	put_split(object, &group->sum);
+	json_put_split(object, &group->sum);
 }
 
 static void put_mean(json_object *object, const struct span *sum)
@@ -68,7 +60,7 @@ static void put_mean(json_object *object, const struct span *sum)
 
 	json_put_number(object, "count", mean.count);
 	json_put_number(object, "duration_ns", mean.duration_ns);
-	put_split(object, &mean);
+	json_put_split(object, &mean);
 }
 
 static void put_tail(json_object *object, const struct span_tail *tail)
@@ -105,8 +97,7 @@ static json_object *label_as_json(const struct summary *summary, const struct la
 		json_object *entry = json_append_object(keys);
 
 		json_put_text(entry, "key", key->key);
-		if (key->key_truncated)
-			json_put_flag(entry, "key_truncated", true);
+		json_put_mark(entry, "key_truncated", key->key_truncated);
 		put_group(summary, entry, key);
 	}
 	if (tail)
@@ -168,16 +159,14 @@ static void print_tail(const struct printer *out, const struct span_tail *tail)
 	for (unsigned int i = 0; i < count_notable(tail); i++) {
 		const struct tail_activity *activity =
 			&g_array_index(tail->activities, struct tail_activity, i);
-		g_autofree char *place = place_text(activity->stack);
+		g_autofree char *place = in_place(activity->stack);
+		g_autofree char *typical = g_strdup_printf(
+			" (typically %s)",
+			activity->typical_ns ? TIME_TEXT(activity->typical_ns) : "none");
 
-		print_line(out, STYLE_ALARM, "    %s %s%s%s%s%s%s", TIME_TEXT(activity->slow_ns),
+		print_line(out, STYLE_ALARM, "    %s %s%s%s", TIME_TEXT(activity->slow_ns),
 			   cause_phrase(activity->cause),
-			   activity->typical_ns == UNKNOWN ? "" : " (typically ",
-			   activity->typical_ns == UNKNOWN ? "" :
-			   activity->typical_ns		   ? TIME_TEXT(activity->typical_ns) :
-							     "none",
-			   activity->typical_ns == UNKNOWN ? "" : ")", place ? ", in " : "",
-			   place ?: "");
+			   activity->typical_ns == UNKNOWN ? "" : typical, place);
 	}
 }
 

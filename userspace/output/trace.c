@@ -275,8 +275,7 @@ static json_object *wait_args(const struct wait *wait, const struct wait_part *p
 	json_object *args = args_of(&wait->task, wait->stack, wait->kernel_stack);
 
 	json_put_number(args, "weight_ns", part->weight_ns);
-	if (wait->open_start || wait->open_end)
-		json_put_flag(args, "open", true);
+	json_put_mark(args, "open", wait->open_start || wait->open_end);
 	if (cause_is_queued(part->cause)) {
 		json_put_number(args, "cpu", wait->cpu);
 		json_put_text(args, "preempted_by",
@@ -302,7 +301,7 @@ static void write_wait(void *writer, const void *row)
 
 		snprintf(name, sizeof(name), "%s: %s",
 			 cause_is_queued(part->cause) ? "No CPU" : "Blocked",
-			 cause_name(part->cause ?: CAUSE_OTHER));
+			 cause_name(part->cause));
 		write_slice(writer, &spot, name, part->start_ns,
 			    add_capped(part->start_ns, part->duration_ns), wait_args(wait, part));
 	}
@@ -335,15 +334,10 @@ static void write_span(void *writer, const void *row)
 	json_put_text(args, "key", span->key);
 	json_put_id(args, "goroutine", span->task.goid);
 	json_put_number(args, "self_ns", span->self_ns);
-	json_put_number(args, "running_ns", span->running_ns);
-	json_put_number(args, "runqueue_ns", span->runqueue_ns);
-	json_put_number(args, "blocked_ns", span->blocked_ns);
-	json_put_number(args, "paused_ns", span->paused_ns);
+	json_put_split(args, span);
 	json_put_id(args, "end_tid", span->end_tid);
-	if (span->key_truncated)
-		json_put_flag(args, "key_truncated", true);
-	if (span->unfinished)
-		json_put_flag(args, "unfinished", true);
+	json_put_mark(args, "key_truncated", span->key_truncated);
+	json_put_mark(args, "unfinished", span->unfinished);
 	write_slice(writer, &spot, name_or_default(span->label), span->start_ns, end_ns, args);
 }
 
