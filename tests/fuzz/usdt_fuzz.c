@@ -50,10 +50,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		check_arguments(note.arguments);
 		plan_note(binary, &note, i % 4, plan);
 	}
-	if (binary) {
+	if (binary)
 		plan_header_spans(binary, true, plan);
-		touch(binary_soname(binary));
-	}
 	g_assert(plan->count <= PLAN_MAX_PROBES);
 	for (unsigned int i = 0; i < plan->count; i++)
 		g_assert(plan->probes[i].offset < size);

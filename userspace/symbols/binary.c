@@ -120,13 +120,6 @@ unsigned int binary_find_usdt(struct binary *binary, const char *provider, const
 	return count;
 }
 
-const char *binary_soname(struct binary *binary)
-{
-	uint64_t offset = elf_dynamic(&binary->image, DT_SONAME);
-
-	return offset ? bytes_string(binary->dynamic.strings, offset) : NULL;
-}
-
 int binary_go_version(struct binary *binary)
 {
 	return go_version(&binary->image);

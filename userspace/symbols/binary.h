@@ -53,9 +53,6 @@ bool binary_find_function(struct binary *binary, const char *name, uint64_t *off
 unsigned int binary_find_usdt(struct binary *binary, const char *provider, const char *name,
 			      struct usdt_site *sites, unsigned int max_sites);
 
-/* NULL if it has none. */
-const char *binary_soname(struct binary *binary);
-
 /* 19 for Go 1.19; 0 if it is not Go; -1 for Go of unknown version. */
 int binary_go_version(struct binary *binary);
 

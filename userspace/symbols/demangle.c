@@ -201,10 +201,17 @@ size_t demangle(const char *raw, char name[NAME_MAX_LENGTH + 1])
 	return output.length;
 }
 
-const char *demangle_into(struct pool *pool, const char *raw)
+const char *demangle_once(struct pool *pool, const char **name, bool *is_demangled)
 {
-	char name[NAME_MAX_LENGTH + 1];
-	size_t length = demangle(raw, name);
+	char plain[NAME_MAX_LENGTH + 1];
+	const char *kept;
 
-	return pool_string(pool, name, length);
+	if (*is_demangled)
+		return *name;
+	kept = pool_string(pool, plain, demangle(*name, plain));
+	if (kept) {
+		*name = kept;
+		*is_demangled = true;
+	}
+	return kept;
 }

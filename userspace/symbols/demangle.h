@@ -11,7 +11,7 @@
 /* Drops symbol versions, compilers' clone suffixes and parameter lists. Returns the length. */
 size_t demangle(const char *raw, char name[NAME_MAX_LENGTH + 1]);
 
-/* The same, kept in @pool. NULL if it does not fit. */
-const char *demangle_into(struct pool *pool, const char *raw);
+/* Replaces @name with the same, kept in @pool, unless @is_demangled. NULL if it does not fit. */
+const char *demangle_once(struct pool *pool, const char **name, bool *is_demangled);
 
 #endif

@@ -250,15 +250,7 @@ void dwarf_unit_compile(struct dwarf_unit *unit, struct pool *pool, const struct
 
 static const char *scope_name(struct scope *scope, struct pool *pool)
 {
-	if (scope->name && !scope->is_demangled) {
-		const char *name = demangle_into(pool, scope->name);
-
-		if (!name)
-			return NULL;
-		scope->name = name;
-		scope->is_demangled = true;
-	}
-	return scope->name;
+	return scope->name ? demangle_once(pool, &scope->name, &scope->is_demangled) : NULL;
 }
 
 static struct symbol_frame frame_at(const struct dwarf_unit *unit, uint32_t file, uint32_t line)

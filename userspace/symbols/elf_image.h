@@ -15,7 +15,7 @@
 
 struct elf_image {
 	struct bytes file;
-	const Elf64_Ehdr *header; /* NULL unless it is an x86-64 executable or library */
+	const Elf64_Ehdr *header; /* NULL unless it is an x86-64 ELF file */
 	const Elf64_Phdr *segments;
 	const Elf64_Shdr *sections;
 	size_t segment_count, section_count;

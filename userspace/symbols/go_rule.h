@@ -3,7 +3,8 @@
 #ifndef STALLCTL_SYMBOLS_GO_RULE_H
 #define STALLCTL_SYMBOLS_GO_RULE_H
 
-#include "symbols/go_program.h"
+#include "symbols/elf_image.h"
+#include "symbols/go_table.h"
 #include "symbols/rule.h"
 
 /* RULE_NONE if @ip is not in Go code. */

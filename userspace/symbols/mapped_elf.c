@@ -55,7 +55,7 @@ static bool is_useful(const struct mapped_elf *candidate)
 	return candidate->has_dwarf || elf_image_section(&candidate->image, ".symtab");
 }
 
-static bool find(const struct debug_search *search, const struct debug_key *key,
+static bool find(const struct debug_source *search, const struct debug_key *key,
 		 struct mapped_elf *found)
 {
 	const struct file_source *source = search->source;
@@ -76,7 +76,7 @@ static bool find(const struct debug_search *search, const struct debug_key *key,
 	return false;
 }
 
-bool find_debug_file(const struct debug_search *search, const struct elf_image *image,
+bool find_debug_file(const struct debug_source *search, const struct elf_image *image,
 		     const char *build_id, struct mapped_elf *found)
 {
 	struct cursor link = { elf_named_bytes(image, ".gnu_debuglink") };
@@ -89,7 +89,7 @@ bool find_debug_file(const struct debug_search *search, const struct elf_image *
 	return find(search, &key, found);
 }
 
-bool find_shared_debug_file(const struct debug_search *search, const struct elf_image *image,
+bool find_shared_debug_file(const struct debug_source *search, const struct elf_image *image,
 			    struct mapped_elf *found)
 {
 	struct cursor link = { elf_named_bytes(image, ".gnu_debugaltlink") };

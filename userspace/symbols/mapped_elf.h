@@ -19,18 +19,18 @@ struct mapped_elf {
 bool mapped_elf_open(struct mapped_elf *elf, struct ledger *ledger, int fd);
 void mapped_elf_close(struct mapped_elf *elf, struct ledger *ledger);
 
-struct debug_search {
+struct debug_source {
 	const struct file_source *source;
 	struct ledger *ledger;
 	uint32_t file;
 };
 
 /* The separate debug file of @image, if a candidate has its build ID or its debuglink's CRC. */
-bool find_debug_file(const struct debug_search *search, const struct elf_image *image,
+bool find_debug_file(const struct debug_source *search, const struct elf_image *image,
 		     const char *build_id, struct mapped_elf *found);
 
 /* The file into which dwz has moved what the DWARF of @image shares with others. */
-bool find_shared_debug_file(const struct debug_search *search, const struct elf_image *image,
+bool find_shared_debug_file(const struct debug_source *search, const struct elf_image *image,
 			    struct mapped_elf *found);
 
 #endif

@@ -21,7 +21,7 @@ struct object *object_open(struct pool *pool, const struct file_source *source, 
 	if (!object)
 		return NULL;
 	object->pool = pool;
-	object->search = (struct debug_search){ source, pool->ledger, file };
+	object->search = (struct debug_source){ source, pool->ledger, file };
 	fd = source->open(source->context, file);
 	if (fd < 0)
 		object->faults = FAULT_UNREADABLE;

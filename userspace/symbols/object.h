@@ -12,7 +12,7 @@
 
 struct object {
 	struct pool *pool;
-	struct debug_search search;
+	struct debug_source search;
 	unsigned int faults;
 	bool is_go;
 	bool tried_debug_file, tried_symbols, tried_dwarf, tried_eh_frame, tried_debug_frame;

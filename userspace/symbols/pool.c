@@ -58,8 +58,7 @@ bool pool_reserve(struct pool *pool, uint64_t size)
 		return true;
 	while (!fits(ledger->total, size, ledger->limit)) {
 		/* What cannot fit even alone must not empty the cache for nothing. */
-		if (!fits(pool->bytes, size, ledger->limit) || !ledger->reclaim ||
-		    !ledger->reclaim(ledger, pool)) {
+		if (!fits(pool->bytes, size, ledger->limit) || !ledger->reclaim(ledger, pool)) {
 			pool->refused = true;
 			return false;
 		}
@@ -91,7 +90,8 @@ static uint64_t overhead(uint64_t size)
 	return 2 * sizeof(struct block) + (size >= 65536 ? 4096 : 0);
 }
 
-void *pool_resize(struct pool *pool, enum charge kind, void *memory, uint64_t size)
+/* As realloc(), but new bytes are zero. */
+static void *pool_resize(struct pool *pool, enum charge kind, void *memory, uint64_t size)
 {
 	struct block *old = memory ? (struct block *)memory - 1 : NULL;
 	size_t old_size = old ? old->size : 0;

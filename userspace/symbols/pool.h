@@ -25,7 +25,7 @@ struct pool;
 struct ledger {
 	uint64_t limit, total, peak, mapped;
 	uint64_t by_kind[CHARGE_KINDS];
-	/* Releases some pool other than @asking. False if there is none left. May be NULL. */
+	/* Releases some pool other than @asking. False if there is none left. */
 	bool (*reclaim)(struct ledger *ledger, const struct pool *asking);
 };
 
@@ -46,8 +46,6 @@ bool pool_reserve(struct pool *pool, uint64_t size);
 /* Zeroed memory, or NULL if it does not fit. */
 void *pool_alloc(struct pool *pool, enum charge kind, uint64_t size);
 
-/* As realloc(), but new bytes are zero. */
-void *pool_resize(struct pool *pool, enum charge kind, void *memory, uint64_t size);
 void pool_free(struct pool *pool, void *memory);
 
 /* Counts memory from malloc() that the caller frees after the pool's last use. */

@@ -142,13 +142,5 @@ struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t addr
 
 const char *symbol_name(struct symbol *symbol, struct pool *pool)
 {
-	if (!symbol->is_demangled) {
-		const char *name = demangle_into(pool, symbol->name);
-
-		if (!name)
-			return NULL;
-		symbol->name = name;
-		symbol->is_demangled = true;
-	}
-	return symbol->name;
+	return demangle_once(pool, &symbol->name, &symbol->is_demangled);
 }

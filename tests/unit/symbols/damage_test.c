@@ -158,7 +158,6 @@ static void ask_for_probes(int fd)
 		return;
 	binary_find_function(binary, "main.outer", &offset);
 	binary_find_usdt(binary, "shop", "sale", &site, 1);
-	binary_soname(binary);
 	binary_go_version(binary);
 	binary_go_layout(binary, &layout);
 	binary_close(binary);

@@ -35,7 +35,7 @@ $(addprefix $(SYM_OUT)/,$(SYM_STACKS)): $(SYM_IN)/stacks.c
 	gcc -O2 -pthread $(SYM_FLAGS_$(@F)) -o $@ $<
 
 $(SYM_OUT)/library.so: $(SYM_IN)/library.c
-	gcc -O2 -g -shared -fPIC -Wl,--build-id,-soname,libshop.so.1 -o $@ $<
+	gcc -O2 -g -shared -fPIC -Wl,--build-id -o $@ $<
 
 $(SYM_OUT)/library-stripped.so: $(SYM_OUT)/library.so
 	objcopy --only-keep-debug --compress-debug-sections $< $@.debug
@@ -55,7 +55,7 @@ $(SYM_OUT)/library-linked.so: $(SYM_IN)/library.c
 
 # The same code under another build ID.
 $(SYM_OUT)/library-other.so: $(SYM_IN)/library.c
-	gcc -O2 -g -shared -fPIC -Wl,--build-id=md5,-soname,libshop.so.1 -o $@ $<
+	gcc -O2 -g -shared -fPIC -Wl,--build-id=md5 -o $@ $<
 
 # Its DWARF has no .debug_aranges, and refers to strings and addresses by index.
 $(SYM_OUT)/stacks-clang: $(SYM_IN)/stacks.c

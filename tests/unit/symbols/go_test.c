@@ -186,9 +186,10 @@ static void the_version_survives_stripping(void **state)
 static void check_wrapper(const char *path)
 {
 	g_autofree char *output = output_of("nm %s | grep ' runtime.newproc$'", path);
-	g_autofree char *wrapper = output_of("nm %s | grep ' runtime.newproc.abi0$'", path);
 	struct text_section text = text_of(path);
 
+	/* This fails if there is no wrapper to be mistaken for it. */
+	g_free(output_of("nm %s | grep ' runtime.newproc.abi0$'", path));
 	assert_int_equal(function_offset(path, "runtime.newproc") - text.offset + text.address,
 			 strtoull(output, NULL, 16));
 }

@@ -187,7 +187,6 @@ static void probes_go_only_on_plain_functions(void **state)
 	assert_false(binary_find_function(binary, "exported_data", &offset));
 	assert_false(binary_find_function(binary, "indirect", &offset));
 	assert_false(binary_find_function(binary, "getenv", &offset));
-	assert_string_equal(binary_soname(binary), "libshop.so.1");
 	assert_int_equal(binary_go_version(binary), 0);
 	binary_close(binary);
 	close(fd);
