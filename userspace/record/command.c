@@ -66,13 +66,15 @@ static char *find_interpreter(const char *program)
 
 static G_GNUC_NORETURN void run_when_released(int gate, char *const *arguments)
 {
+	int cause;
 	char go;
 
 	if (read(gate, &go, 1) != 1)
 		_exit(1);
 	execvp(arguments[0], arguments);
-	log_message("cannot run %s: %s", arguments[0], strerror(errno));
-	_exit(errno == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE);
+	cause = errno;
+	log_message("cannot run %s: %s", arguments[0], strerror(cause));
+	_exit(cause == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE);
 }
 
 int command_prepare(struct command *command, char *const *arguments, GPtrArray *files,

@@ -4,8 +4,8 @@
 #define STALLCTL_RECORD_COMMAND_H
 
 #include <glib.h>
-#include <signal.h>
 #include <stdbool.h>
+#include <sys/types.h>
 
 #include "util/error.h"
 
