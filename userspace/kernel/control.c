@@ -72,7 +72,7 @@ static struct nl_msg *new_request(const struct control *control, enum stallsnoop
 	return request;
 }
 
-/* Sends and frees @request. On failure, errno holds the module's answer. */
+/* Sends and frees @request. */
 static int transact(struct control *control, struct nl_msg *request, attribute_reader *read,
 		    void *context, struct error *error)
 {
@@ -91,11 +91,10 @@ static int transact(struct control *control, struct nl_msg *request, attribute_r
 	if (!exchange.errnum)
 		return 0;
 	/* The module's ENOSPC is about its tables, and not about a disk. */
-	error_set(error, "%s (%s)", exchange.reason[0] ? exchange.reason : "the module refused",
-		  exchange.errnum == ENOSPC ? "trace fewer programs or spans" :
-					      strerror(exchange.errnum));
-	errno = exchange.errnum;
-	return -1;
+	return error_set(error, "%s (%s)",
+			 exchange.reason[0] ? exchange.reason : "the module refused",
+			 exchange.errnum == ENOSPC ? "trace fewer programs or spans" :
+						     strerror(exchange.errnum));
 }
 
 static void read_recording(struct recording_info *recording, struct nlattr *nest)

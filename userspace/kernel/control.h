@@ -45,7 +45,7 @@ struct probe_request {
 	struct stallsnoop_argument arguments[STALLSNOOP_ARGUMENTS];
 };
 
-/* Whether the family exists, which any user may ask. */
+/* Any user may ask, in any network namespace. */
 bool control_module_loaded(void);
 
 /* Fails unless the module speaks this tool's ABI. */

@@ -15,8 +15,7 @@ static void plan_pauses(struct binary *binary, struct probe_plan *plan)
 			     NULL))
 		return;
 	plan_usdt(plan, binary, PROBE_WORLD_STOPPED, "hotspot", "vmops__begin", operation);
-	/* Sooner, and before threads that the safepoint itself wakes arrive; but only in .symtab.
-	 */
+	/* Sooner, and before threads that the safepoint wakes arrive; but only in .symtab. */
 	plan_function(plan, binary, PROBE_WORLD_STOPPED,
 		      "_ZN14RuntimeService29record_safepoint_synchronizedEl");
 	plan_function(plan, binary, PROBE_THREAD_STOPPED,

@@ -38,8 +38,8 @@ struct runtime {
 	bool (*find_coroutines)(struct binary *binary, struct stallsnoop_coroutines *coroutines);
 
 	const struct allocator *allocators; /* until one with no function */
-	const char
-		*allocator_internals; /* part of the names of what they jump to, leaving no frame */
+	/* Part of the names of what the allocators jump to, leaving no frame. */
+	const char *allocator_internals;
 	const uint8_t *argument_registers; /* NULL: the C convention */
 	bool moves_stacks; /* return probes would crash it */
 };

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "symbolizer/regions.h"
 
+#include "util/array.h"
+
 static void region_clear(void *region)
 {
 	backing_put(((struct region *)region)->backing);
@@ -98,8 +100,7 @@ bool regions_map(struct regions *regions, const struct mapping_report *mapping, 
 
 		if (old->start >= new.end)
 			break;
-		/* A JIT compiler may flip the same pages between writable and executable all day.
-		 */
+		/* A JIT compiler may keep making the same pages writable and executable. */
 		if (!new.backing && !old->backing && old->start <= new.start && old->end >= new.end)
 			return false;
 		retire(regions, index, new.start, new.end, time_ns);
@@ -267,7 +268,7 @@ static int compare_starts(const void *first, const void *second)
 {
 	const struct region *a = first, *b = second;
 
-	return (a->start > b->start) - (a->start < b->start);
+	return COMPARE(a->start, b->start);
 }
 
 GArray *regions_select(const struct regions *regions, int64_t time_ns, struct period *valid)
