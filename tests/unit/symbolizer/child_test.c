@@ -159,7 +159,7 @@ static void child_is_refused_all_but_computing(void **state)
 
 static void child_ignores_the_terminal(void **state)
 {
-	struct sample sample = actor_run("./alpha sample");
+	struct own_stack sample = actor_run("./alpha sample");
 
 	kill(stage.child, SIGINT);
 	kill(stage.child, SIGTERM);
@@ -198,7 +198,7 @@ static void stopped_child_dies_with_its_parent(void **state)
 
 static void killed_child_is_replaced_with_one_warning(void **state)
 {
-	struct sample sample = actor_run("./alpha sample");
+	struct own_stack sample = actor_run("./alpha sample");
 	struct actor bystander = actor_start("./alpha");
 	g_autofree char *warnings = NULL;
 
@@ -216,7 +216,7 @@ static void killed_child_is_replaced_with_one_warning(void **state)
 
 static void only_the_file_that_kills_is_banned(void **state)
 {
-	struct sample sample;
+	struct own_stack sample;
 
 	stage_copy("alpha.so", "bad.so");
 	assert_int_equal(chmod("bad.so", S_ISVTX | 0755), 0);

@@ -3,7 +3,6 @@
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,7 +15,7 @@
 static void deleted_binary_is_read_through_its_mapping(void **state)
 {
 	struct actor actor = actor_start("./alpha sample wait");
-	struct sample sample = actor_sample(&actor);
+	struct own_stack sample = actor_sample(&actor);
 
 	wait_for_file_clock();
 	assert_int_equal(rename("omega", "alpha"), 0);
@@ -27,7 +26,7 @@ static void deleted_binary_is_read_through_its_mapping(void **state)
 static void watched_binary_survives_exit_and_replacement(void **state)
 {
 	struct actor actor = actor_start("./alpha sample wait");
-	struct sample old = actor_sample(&actor), new;
+	struct own_stack old = actor_sample(&actor), new;
 
 	sample_watch(&old);
 	actor_finish(&actor);
@@ -37,23 +36,31 @@ static void watched_binary_survives_exit_and_replacement(void **state)
 	assert_stack(&old, ALPHA_STACK);
 }
 
-static void replacement_is_never_taken_for_the_original(void **state)
+static void check_one_warning(const struct own_stack *sample, const char *about,
+			      const char *pattern)
 {
-	struct sample sample = actor_run("./alpha sample");
 	g_autofree char *warnings = NULL;
 
-	assert_int_equal(rename("omega", "alpha"), 0);
 	warnings_begin();
-	stack_put(sample_unwind(&sample));
-	stack_put(sample_unwind(&sample));
+	stack_put(sample_unwind(sample));
+	stack_put(sample_unwind(sample));
 	warnings = warnings_end();
-	assert_int_equal(count_matches(warnings, "/alpha: "), 1);
-	assert_stack(&sample, UNNAMED_STACK);
+	assert_int_equal(count_matches(warnings, about), 1);
+	assert_int_equal(count_matches(warnings, "\n"), 1);
+	assert_stack(sample, pattern);
+}
+
+static void replacement_is_never_taken_for_the_original(void **state)
+{
+	struct own_stack sample = actor_run("./alpha sample");
+
+	assert_int_equal(rename("omega", "alpha"), 0);
+	check_one_warning(&sample, "/alpha: ", UNNAMED_STACK);
 }
 
 static void fifo_in_its_place_is_not_opened(void **state)
 {
-	struct sample sample = actor_run("./alpha sample");
+	struct own_stack sample = actor_run("./alpha sample");
 	struct error error;
 
 	assert_int_equal(unlink("alpha"), 0);
@@ -78,7 +85,7 @@ static void rewrite_alpha(void)
 
 static void file_rewritten_before_opening_is_refused(void **state)
 {
-	struct sample old = actor_run("./alpha sample");
+	struct own_stack old = actor_run("./alpha sample");
 
 	rewrite_alpha();
 	assert_stack(&old, UNNAMED_STACK);
@@ -86,7 +93,7 @@ static void file_rewritten_before_opening_is_refused(void **state)
 
 static void file_rewritten_after_opening_is_refused(void **state)
 {
-	struct sample old = actor_run("./alpha sample");
+	struct own_stack old = actor_run("./alpha sample");
 
 	sample_watch(&old);
 	rewrite_alpha();
@@ -95,7 +102,7 @@ static void file_rewritten_after_opening_is_refused(void **state)
 
 static void file_rewritten_after_parsing_is_parsed_again(void **state)
 {
-	struct sample sample = actor_run("./alpha sample");
+	struct own_stack sample = actor_run("./alpha sample");
 
 	assert_stack(&sample, ALPHA_STACK);
 	rewrite_alpha();
@@ -107,7 +114,7 @@ static void opened_path_is_the_mapped_file(void **state)
 {
 	struct error error;
 	struct mapped_file *file = symbolizer_open_path(stage.symbolizer, "alpha", &error);
-	struct sample sample = actor_run("./alpha sample");
+	struct own_stack sample = actor_run("./alpha sample");
 
 	assert_false(mapped_file_is_mapped(file));
 	assert_true(fcntl(mapped_file_fd(file), F_GETFD) & FD_CLOEXEC);
@@ -123,7 +130,7 @@ static void mount_namespace_gives_the_inner_binary(void **state)
 {
 	struct actor actor = actor_start("./alpha unshare mount bind omega alpha "
 					 "exec ./alpha sample wait");
-	struct sample sample = actor_sample(&actor);
+	struct own_stack sample = actor_sample(&actor);
 
 	assert_stack(&sample, OMEGA_STACK);
 	actor_finish(&actor);
@@ -131,15 +138,15 @@ static void mount_namespace_gives_the_inner_binary(void **state)
 
 static void vanished_namespace_never_gives_the_outer_binary(void **state)
 {
-	struct sample sample = actor_run("./alpha unshare mount bind omega alpha "
-					 "exec ./alpha sample");
+	struct own_stack sample = actor_run("./alpha unshare mount bind omega alpha "
+					    "exec ./alpha sample");
 
 	assert_stack(&sample, UNNAMED_STACK);
 }
 
 static void remembered_root_outlasts_its_namespace(void **state)
 {
-	struct sample sample;
+	struct own_stack sample;
 	struct actor actor;
 
 	stage_copy("omega.exe", "inner");
@@ -157,7 +164,7 @@ static void remembered_root_outlasts_its_namespace(void **state)
 static void overlay_file_is_recognized(void **state)
 {
 	struct actor actor;
-	struct sample sample;
+	struct own_stack sample;
 
 	stage_copy("omega.exe", "lower/app");
 	stage_copy("alpha.exe", "merged/app");
@@ -174,7 +181,7 @@ static void perf_map_in_a_container_keeps_growing(void **state)
 {
 	struct actor actor =
 		actor_start("./alpha " CONTAINER "behead jit early wait jit late wait");
-	struct sample sample = actor_sample(&actor);
+	struct own_stack sample = actor_sample(&actor);
 
 	assert_stack(&sample, "alpha_leaf early *");
 	actor_resume(&actor);
@@ -186,7 +193,7 @@ static void perf_map_in_a_container_keeps_growing(void **state)
 static void perf_map_outlasts_its_container(void **state)
 {
 	struct actor actor = actor_start("./alpha " CONTAINER "sample wait jit last");
-	struct sample sample = actor_sample(&actor);
+	struct own_stack sample = actor_sample(&actor);
 
 	sample_watch(&sample);
 	actor_resume(&actor);
@@ -198,7 +205,7 @@ static void perf_map_outlasts_its_container(void **state)
 static void check_perf_map_is_refused(int (*spoil)(const char *path))
 {
 	struct actor actor = actor_start("./alpha " CONTAINER "jit compiled wait");
-	struct sample sample = actor_sample(&actor);
+	struct own_stack sample = actor_sample(&actor);
 	g_autofree char *path = g_strdup_printf("/proc/%d/root/tmp/perf-1.map", (int)sample.pid);
 
 	assert_int_equal(spoil(path), 0);
@@ -232,23 +239,10 @@ static void doubtful_perf_maps_are_refused(void **state)
 	check_perf_map_is_refused(make_older_than_the_process);
 }
 
-static void check_one_warning(const struct sample *sample, const char *about, const char *pattern)
-{
-	g_autofree char *warnings = NULL;
-
-	warnings_begin();
-	stack_put(sample_unwind(sample));
-	stack_put(sample_unwind(sample));
-	warnings = warnings_end();
-	assert_int_equal(count_matches(warnings, about), 1);
-	assert_int_equal(count_matches(warnings, "\n"), 1);
-	assert_stack(sample, pattern);
-}
-
 /* It still runs, since only the section headers are at the end. */
 static void truncated_binary_gives_offsets_and_one_warning(void **state)
 {
-	struct sample damaged, sound;
+	struct own_stack damaged, sound;
 	struct stat status;
 
 	stage_copy("alpha.exe", "app");
@@ -263,7 +257,7 @@ static void truncated_binary_gives_offsets_and_one_warning(void **state)
 static void empty_perf_map_gives_addresses_and_one_warning(void **state)
 {
 	struct actor actor = actor_start("./alpha " CONTAINER "jit compiled wait");
-	struct sample sample = actor_sample(&actor);
+	struct own_stack sample = actor_sample(&actor);
 	g_autofree char *path = g_strdup_printf("/proc/%d/root/tmp/perf-1.map", (int)sample.pid);
 
 	assert_int_equal(truncate(path, 0), 0);
@@ -271,7 +265,7 @@ static void empty_perf_map_gives_addresses_and_one_warning(void **state)
 	actor_finish(&actor);
 }
 
-static struct sample run_stripped(void)
+static struct own_stack run_stripped(void)
 {
 	stage_copy("alpha.stripped", "app");
 	return actor_run("./app sample");
@@ -295,7 +289,7 @@ static char *read_build_id(const char *path)
 
 static void debuglink_is_followed_past_a_wrong_file(void **state)
 {
-	struct sample sample = run_stripped();
+	struct own_stack sample = run_stripped();
 
 	stage_copy("omega.debug", "alpha.debug");
 	stage_copy("alpha.debug", ".debug/alpha.debug");
@@ -304,7 +298,7 @@ static void debuglink_is_followed_past_a_wrong_file(void **state)
 
 static void private_debug_file_of_another_user_is_refused(void **state)
 {
-	struct sample sample = run_stripped();
+	struct own_stack sample = run_stripped();
 
 	stage_copy("alpha.debug", "alpha.debug");
 	assert_int_equal(give_away("alpha.debug") || chmod("alpha.debug", 0600), 0);
@@ -315,7 +309,7 @@ static void build_id_is_looked_up_in_the_process_root(void **state)
 {
 	g_autofree char *id = read_build_id("alpha");
 	g_autofree char *path = g_strdup_printf("lib/debug/.build-id/%.2s/%s.debug", id, id + 2);
-	struct sample sample;
+	struct own_stack sample;
 	struct actor actor;
 
 	stage_copy("alpha.debug", path);
@@ -332,7 +326,7 @@ static void debuginfod_is_used_only_when_asked(void **state)
 	g_autofree char *path = g_strdup_printf("buildid/%s/debuginfo", id);
 	g_autofree char *directory = g_get_current_dir();
 	g_autofree char *url = g_strconcat("file://", directory, NULL);
-	struct sample sample = run_stripped();
+	struct own_stack sample = run_stripped();
 
 	stage_copy("alpha.debug", path);
 	setenv("DEBUGINFOD_URLS", url, true);

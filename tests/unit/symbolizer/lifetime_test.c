@@ -24,7 +24,7 @@ static uint64_t count_loads(void)
 
 static void frames_carry_module_and_source(void **state)
 {
-	struct sample sample = actor_run("./alpha sample");
+	struct own_stack sample = actor_run("./alpha sample");
 	const struct stack *stack = sample_unwind(&sample);
 	g_autofree char *path = g_canonicalize_filename("alpha", NULL);
 
@@ -38,7 +38,7 @@ static void frames_carry_module_and_source(void **state)
 
 static void processes_that_exited_first_are_named(void **state)
 {
-	static struct sample samples[SHORT_LIVES];
+	static struct own_stack samples[SHORT_LIVES];
 
 	for (int i = 0; i < SHORT_LIVES; i++) {
 		samples[i] = actor_run(i % 2 ? "./omega sample" : "./alpha sample");
@@ -50,7 +50,7 @@ static void processes_that_exited_first_are_named(void **state)
 
 static void program_run_twice_is_parsed_once(void **state)
 {
-	struct sample sample = actor_run("./alpha sample");
+	struct own_stack sample = actor_run("./alpha sample");
 	uint64_t loads;
 
 	assert_stack(&sample, ALPHA_STACK);
@@ -65,7 +65,7 @@ static void program_run_twice_is_parsed_once(void **state)
 static void older_process_and_its_dead_child_are_named(void **state)
 {
 	struct actor actor = actor_start("./alpha sample wait spawn sample wait");
-	struct sample child, parent;
+	struct own_stack child, parent;
 
 	actor_sample(&actor);
 	stage_restart();
@@ -80,7 +80,7 @@ static void older_process_and_its_dead_child_are_named(void **state)
 static void fork_inherits_and_exec_replaces(void **state)
 {
 	struct actor actor = actor_start("./alpha fork sample exec ./omega sample");
-	struct sample before = actor_sample(&actor), after = actor_sample(&actor);
+	struct own_stack before = actor_sample(&actor), after = actor_sample(&actor);
 
 	actor_finish(&actor);
 	assert_int_equal(before.pid, after.pid);
@@ -90,7 +90,7 @@ static void fork_inherits_and_exec_replaces(void **state)
 
 static void reused_pid_keeps_both_processes_apart(void **state)
 {
-	struct sample first = actor_run("./alpha sample"), second;
+	struct own_stack first = actor_run("./alpha sample"), second;
 	struct actor actor = actor_start_as("./omega sample wait", (pid_t)first.pid);
 
 	second = actor_sample(&actor);
@@ -105,7 +105,7 @@ static void reused_pid_keeps_both_processes_apart(void **state)
 
 static void library_is_replaced_at_the_same_address(void **state)
 {
-	struct sample first, second;
+	struct own_stack first, second;
 	struct actor actor;
 
 	stage_copy("alpha.so", "a.so");
@@ -123,7 +123,7 @@ static void library_is_replaced_at_the_same_address(void **state)
 static void threads_outlive_their_leader(void **state)
 {
 	struct actor actor = actor_start("./alpha behead sample wait sample wait sample wait");
-	struct sample sample;
+	struct own_stack sample;
 
 	actor_sample(&actor);
 	stage_expire();
@@ -141,7 +141,7 @@ static void threads_outlive_their_leader(void **state)
 
 static void vdso_frames_have_a_caller(void **state)
 {
-	struct sample sample = actor_run("./alpha vdso");
+	struct own_stack sample = actor_run("./alpha vdso");
 	const struct stack *stack = sample_unwind(&sample);
 
 	assert_string_equal(stack->frames[0].module, "[vdso]");
@@ -151,7 +151,7 @@ static void vdso_frames_have_a_caller(void **state)
 
 static void unknown_process_gives_an_address(void **state)
 {
-	struct sample sample = { .pid = INT32_MAX, .time_ns = clock_now_ns(), .ip = 0x1234 };
+	struct own_stack sample = { .pid = INT32_MAX, .time_ns = clock_now_ns(), .ip = 0x1234 };
 	const struct stack *stack = sample_unwind(&sample);
 
 	assert_string_equal(stack->frames[0].function, "[anon]+0x1234");
@@ -165,7 +165,7 @@ static void watching_follows_exec_and_wakes_the_reader(void **state)
 {
 	struct pollfd events = { symbolizer_fd(stage.symbolizer), POLLIN };
 	struct actor actor = actor_start("./alpha sample wait exec ./omega sample wait");
-	struct sample sample = actor_sample(&actor);
+	struct own_stack sample = actor_sample(&actor);
 
 	symbolizer_poll(stage.symbolizer);
 	assert_string_equal(stage.files->str, "");
@@ -182,7 +182,7 @@ static void watching_follows_exec_and_wakes_the_reader(void **state)
 
 static void lost_events_are_counted_and_mended(void **state)
 {
-	struct sample before, after;
+	struct own_stack before, after;
 	struct actor actor;
 
 	stage_copy("alpha.so", "a.so");
@@ -227,7 +227,7 @@ static void unmapped_code_does_not_pile_up(void **state)
 static void events_go_on_after_cpus_are_reopened(void **state)
 {
 	unsigned int descriptors = count_descriptors(getpid());
-	struct sample sample;
+	struct own_stack sample;
 
 	for (long cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++)
 		symbolizer_cpu_online(stage.symbolizer, cpu);
@@ -240,7 +240,7 @@ static void events_go_on_after_cpus_are_reopened(void **state)
 static void run_new_programs(int count)
 {
 	while (count--) {
-		struct sample sample;
+		struct own_stack sample;
 
 		assert_int_equal(unlink("alpha"), 0);
 		stage_copy("alpha.exe", "alpha");

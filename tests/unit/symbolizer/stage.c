@@ -213,9 +213,9 @@ struct actor actor_start(const char *command)
 	return actor_start_as(command, 0);
 }
 
-struct sample actor_sample(const struct actor *actor)
+struct own_stack actor_sample(const struct actor *actor)
 {
-	struct sample sample;
+	struct own_stack sample;
 
 	for (size_t done = 0; done < sizeof(sample);) {
 		ssize_t size = read(actor->output, (char *)&sample + done, sizeof(sample) - done);
@@ -241,21 +241,21 @@ void actor_finish(const struct actor *actor)
 	close(actor->output);
 }
 
-struct sample actor_run(const char *command)
+struct own_stack actor_run(const char *command)
 {
 	struct actor actor = actor_start(command);
-	struct sample sample = actor_sample(&actor);
+	struct own_stack sample = actor_sample(&actor);
 
 	actor_finish(&actor);
 	return sample;
 }
 
-void sample_watch(const struct sample *sample)
+void sample_watch(const struct own_stack *sample)
 {
 	symbolizer_watch(stage.symbolizer, (pid_t)sample->pid, sample->time_ns);
 }
 
-const struct stack *sample_unwind(const struct sample *sample)
+const struct stack *sample_unwind(const struct own_stack *sample)
 {
 	struct raw_stack raw = { .segments = { { sample->sp, sample->size, sample->stack } } };
 
@@ -265,7 +265,8 @@ const struct stack *sample_unwind(const struct sample *sample)
 	return symbolizer_unwind(stage.symbolizer, (pid_t)sample->pid, sample->time_ns, &raw);
 }
 
-void assert_stack_at(const struct sample *sample, const char *pattern, const char *file, int line)
+void assert_stack_at(const struct own_stack *sample, const char *pattern, const char *file,
+		     int line)
 {
 	const struct stack *stack = sample_unwind(sample);
 	g_autoptr(GString) text = g_string_new("");

@@ -56,19 +56,20 @@ unsigned int count_matches(const char *text, const char *part);
 /* @command is a program and its steps. With @pid other than 0, the process gets that PID. */
 struct actor actor_start_as(const char *command, pid_t pid);
 struct actor actor_start(const char *command);
-struct sample actor_sample(const struct actor *actor);
+struct own_stack actor_sample(const struct actor *actor);
 void actor_resume(const struct actor *actor);
 void actor_finish(const struct actor *actor);
 
 /* Starts it, takes one sample, and sees it out. */
-struct sample actor_run(const char *command);
+struct own_stack actor_run(const char *command);
 
-void sample_watch(const struct sample *sample);
-const struct stack *sample_unwind(const struct sample *sample);
+void sample_watch(const struct own_stack *sample);
+const struct stack *sample_unwind(const struct own_stack *sample);
 
 /* Matches a glob against the functions, innermost first, and then "complete" or "cut". */
 #define assert_stack(sample, pattern) assert_stack_at(sample, pattern, __FILE__, __LINE__)
-void assert_stack_at(const struct sample *sample, const char *pattern, const char *file, int line);
+void assert_stack_at(const struct own_stack *sample, const char *pattern, const char *file,
+		     int line);
 
 #define ALPHA_STACK "alpha_leaf * main * complete"
 #define OMEGA_STACK "omega_leaf * main * complete"
