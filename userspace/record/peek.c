@@ -13,10 +13,11 @@
 #include "runtimes/arch.h"
 #include "symbols/raw_stack.h"
 #include "util/array.h"
+#include "util/error.h"
 
 #define PATIENCE_US (2 * G_TIME_SPAN_SECOND)
 #define MAX_ABANDONED 4
-#define MAX_TOTAL_BYTES (32 << 20)
+#define MAX_TOTAL_MIB 32
 
 /* Shared with the reading thread, and freed by whichever side lets go last. */
 struct job {
@@ -129,7 +130,8 @@ static char **read_kernel_stack(const struct stallsnoop_task *task)
 	return lines;
 }
 
-static struct peek *peek_thread(const struct peek_request *request, uint32_t stack_bytes)
+static struct peek *peek_thread(const struct peek_request *request, uint32_t stack_bytes,
+				bool has_room)
 {
 	const struct stallsnoop_snapshot *snapshot = &request->snapshot;
 	struct peek *peek = g_new0(struct peek, 1);
@@ -137,7 +139,10 @@ static struct peek *peek_thread(const struct peek_request *request, uint32_t sta
 	peek->serial = snapshot->thread.serial;
 	peek->switches = snapshot->thread.switches;
 	peek->kernel = read_kernel_stack(&snapshot->thread.task);
-	if (snapshot->stack_flags & STALLSNOOP_STACK_USER && stack_bytes) {
+	if (!(snapshot->stack_flags & STALLSNOOP_STACK_USER))
+		return peek;
+	peek->is_over_limit = !has_room;
+	if (has_room) {
 		peek->user = read_user_stack(request, stack_bytes);
 		/* A futex call's first argument is the lock word, with which the mutex begins. */
 		peek->mutex_owner = read_word(request, snapshot->registers[c_argument_registers[0]],
@@ -172,7 +177,7 @@ static void *run_job(void *data)
 	     i < job->requests->len && !g_atomic_int_get(&job->is_abandoned); i++) {
 		struct peek *peek =
 			peek_thread(&g_array_index(job->requests, struct peek_request, i),
-				    total < MAX_TOTAL_BYTES ? job->stack_bytes : 0);
+				    job->stack_bytes, total < MAX_TOTAL_MIB << 20);
 
 		total += peek->user ? peek->user->header.size : 0;
 		g_async_queue_push(job->results, peek);
@@ -222,6 +227,21 @@ static int by_process(const void *a, const void *b)
 	return COMPARE(pid_of(a), pid_of(b));
 }
 
+static void warn_of_limit(GHashTable *peeks)
+{
+	unsigned int unread = 0;
+	GHashTableIter iterator;
+	void *peek;
+
+	g_hash_table_iter_init(&iterator, peeks);
+	while (g_hash_table_iter_next(&iterator, NULL, &peek))
+		unread += ((const struct peek *)peek)->is_over_limit;
+	if (unread)
+		log_warning("the threads that are still waiting have more than %d MiB of stacks, "
+			    "so the user stack is missing for %u of them; trace fewer processes",
+			    MAX_TOTAL_MIB, unread);
+}
+
 GHashTable *peek_threads(GArray *requests, uint32_t stack_bytes)
 {
 	GHashTable *peeks = g_hash_table_new_full(NULL, NULL, NULL, free_peek);
@@ -235,5 +255,6 @@ GHashTable *peek_threads(GArray *requests, uint32_t stack_bytes)
 		for (next = stuck; next < requests->len && !by_process(&all[next], &all[stuck]);)
 			next++;
 	}
+	warn_of_limit(peeks);
 	return peeks;
 }

@@ -20,6 +20,11 @@ struct known_file {
 	int64_t mapped_ns, refreshed_ns;
 };
 
+struct planned_span {
+	struct mapped_file *file;
+	struct probe_plan plan;
+};
+
 struct probes {
 	struct control *control;
 	struct symbolizer *symbolizer;
@@ -54,6 +59,17 @@ void probes_destroy(struct probes *probes)
 		return;
 	g_hash_table_destroy(probes->files);
 	g_free(probes);
+}
+
+/* False if @file is no program or library. */
+static bool ask_for_plan(struct probes *probes, struct mapped_file *file,
+			 const struct plan_request *request, struct probe_plan *plan)
+{
+	if (!symbolizer_inspect(probes->symbolizer, file, request, sizeof(*request), plan,
+				sizeof(*plan)))
+		return false;
+	plan->count = MIN(plan->count, PLAN_MAX_PROBES);
+	return true;
 }
 
 /* The plan is the child's word. What a probe may do is decided here, from its role. */
@@ -95,7 +111,7 @@ static int carry_out(struct probes *probes, struct known_file *known, const stru
 		facts->has_coroutines = true;
 		facts->coroutines = plan->coroutines;
 	}
-	for (uint32_t i = 0; i < MIN(plan->count, PLAN_MAX_PROBES); i++) {
+	for (uint32_t i = 0; i < plan->count; i++) {
 		if (plan->probes[i].role == PROBE_SPAN_CALL)
 			return error_set(error, "the plan for it makes no sense");
 		known->has_probes = true;
@@ -108,7 +124,7 @@ static int carry_out(struct probes *probes, struct known_file *known, const stru
 
 static bool has_role(const struct probe_plan *plan, enum probe_role role)
 {
-	for (uint32_t i = 0; i < MIN(plan->count, PLAN_MAX_PROBES); i++) {
+	for (uint32_t i = 0; i < plan->count; i++) {
 		if (plan->probes[i].role == role)
 			return true;
 	}
@@ -127,8 +143,7 @@ static void inspect(struct probes *probes, struct known_file *known)
 	const char *path = mapped_file_path(known->file);
 	struct error error;
 
-	if (!symbolizer_inspect(probes->symbolizer, known->file, &request, sizeof(request), plan,
-				sizeof(*plan)))
+	if (!ask_for_plan(probes, known->file, &request, plan))
 		return;
 	if (runtime_at(plan->runtime) && runtime_at(plan->runtime)->name)
 		known->facts.runtime = plan->runtime;
@@ -175,44 +190,65 @@ static int add_path(struct probes *probes, const char *path, struct error *error
 	return 0;
 }
 
-static int place_span(struct probes *probes, struct known_file *known, unsigned int index,
-		      struct error *error)
+/* The file is to be put even after a failure. */
+static int prepare_span(struct probes *probes, const struct span_spec *spec,
+			struct planned_span *span, struct error *error)
 {
-	const struct span_spec *spec = probes->options->spans[index];
 	struct plan_request request = { .site = spec->site };
-	g_autofree struct probe_plan *plan = g_new(struct probe_plan, 1);
+	struct probe_plan *plan = &span->plan;
 
-	if (!symbolizer_inspect(probes->symbolizer, known->file, &request, sizeof(request), plan,
-				sizeof(*plan)))
+	span->file = symbolizer_open_path(probes->symbolizer, spec->path, error);
+	if (!span->file)
+		return -1;
+	if (!ask_for_plan(probes, span->file, &request, plan))
 		return error_set(error, "span %s: %s is not an x86-64 program or library",
 				 spec->label, spec->path);
 	if (plan->left_out)
 		return error_set(error, "span %s: it has more than %d sites, which is the most",
 				 spec->label, PLAN_MAX_PROBES);
-	if (plan->span_fault)
-		return span_explain_fault(spec, plan->span_fault, error);
+	return plan->span_fault ? span_explain_fault(spec, plan->span_fault, error) : 0;
+}
+
+static int place_span(struct probes *probes, struct planned_span *span, unsigned int index,
+		      struct error *error)
+{
+	const struct span_spec *spec = probes->options->spans[index];
+	struct known_file *known = know(probes, span->file);
+
 	if (!spec->site.provider[0])
 		log_warning(
 			"span %s: a func: span replaces the function's return address, which can crash "
 			"a program that throws an exception through it or switches stacks",
 			spec->label);
 	known->is_named = known->has_probes = true;
-	for (uint32_t i = 0; i < MIN(plan->count, PLAN_MAX_PROBES); i++) {
-		plan->probes[i].owner = index + 1;
-		if (place(probes, known, &plan->probes[i], error))
+	for (uint32_t i = 0; i < span->plan.count; i++) {
+		span->plan.probes[i].owner = index + 1;
+		if (place(probes, known, &span->plan.probes[i], error))
 			return -1;
 	}
 	return 0;
 }
 
-static int add_span(struct probes *probes, unsigned int index, struct error *error)
+/* All are planned before any is placed, since the kernel is slow to place and remove probes. */
+static int add_spans(struct probes *probes, struct error *error)
 {
-	struct mapped_file *file = symbolizer_open_path(probes->symbolizer,
-							probes->options->spans[index]->path, error);
-	int result = file ? place_span(probes, know(probes, file), index, error) : -1;
+	unsigned int count = probes->options->span_count, sites = 0;
+	g_autofree struct planned_span *spans = g_new0(struct planned_span, count);
+	int result = 0;
 
-	if (file)
-		mapped_file_put(file);
+	for (unsigned int i = 0; !result && i < count; i++) {
+		result = prepare_span(probes, probes->options->spans[i], &spans[i], error);
+		sites += spans[i].plan.count;
+	}
+	if (!result && sites > STALLSNOOP_MAX_PROBES)
+		result = error_set(error,
+				   "the spans have %u sites, and a recording's maximum of probes "
+				   "is %d (trace fewer spans)",
+				   sites, STALLSNOOP_MAX_PROBES);
+	for (unsigned int i = 0; !result && i < count; i++)
+		result = place_span(probes, &spans[i], i, error);
+	for (unsigned int i = 0; i < count; i++)
+		mapped_file_put(spans[i].file);
 	return result;
 }
 
@@ -221,10 +257,8 @@ int probes_add_named(struct probes *probes, struct error *error)
 	const struct record_options *options = probes->options;
 	struct error ignored;
 
-	for (unsigned int i = 0; i < options->span_count; i++) {
-		if (add_span(probes, i, error))
-			return -1;
-	}
+	if (add_spans(probes, error))
+		return -1;
 	for (unsigned int i = 0; i < options->probe_files->len; i++) {
 		if (add_path(probes, options->probe_files->pdata[i], error))
 			return -1;

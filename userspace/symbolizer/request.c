@@ -185,6 +185,16 @@ static void write_stack(struct wire_memory *memory, const struct raw_stack *raw)
 	memory->raw = copy;
 }
 
+static void warn_of_mappings(struct symbolizer *symbolizer, const struct space *space)
+{
+	g_autofree char *name = g_strdup_printf("process %d", space->pid);
+	g_autofree char *problem = g_strdup_printf(
+		"has more than %d executable mappings, so stacks are cut where they enter the rest",
+		WIRE_MAX_MAPPINGS);
+
+	symbolizer_warn(symbolizer, name, problem);
+}
+
 static void write_space(const struct parser *parser, struct space *space)
 {
 	struct wire_memory *memory = parser->memory;
@@ -249,6 +259,8 @@ bool parse_request_run(struct symbolizer *symbolizer, const struct parse_request
 	struct parser *parser = &symbolizer->parser;
 	bool is_done = false;
 
+	if (!request->file && request->space->view->count > WIRE_MAX_MAPPINGS)
+		warn_of_mappings(symbolizer, request->space);
 	for (int round = 0; !is_done && round < MAX_ROUNDS && parser_start(parser); round++) {
 		run.newcomer = NO_FILE;
 		run.has_withheld = false;
