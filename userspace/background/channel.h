@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The background recorder's socket, which only root can reach. A word goes in, and JSON comes out.
- */
+/* The background recorder's socket, which only root can reach. A word goes in; JSON comes out. */
 #ifndef STALLCTL_BACKGROUND_CHANNEL_H
 #define STALLCTL_BACKGROUND_CHANNEL_H
 

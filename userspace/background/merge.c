@@ -5,7 +5,6 @@
 
 #include "background/segments.h"
 #include "store/store.h"
-#include "util/array.h"
 
 struct merge {
 	struct store *store;

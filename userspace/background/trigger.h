@@ -3,7 +3,6 @@
 #ifndef STALLCTL_BACKGROUND_TRIGGER_H
 #define STALLCTL_BACKGROUND_TRIGGER_H
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 

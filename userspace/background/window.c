@@ -143,8 +143,7 @@ static int set_aside(struct window *window, struct error *error)
 	g_autoptr(GArray) last = segments_list(window->directory);
 	g_autoptr(GArray) older = segments_list(window->previous);
 
-	/* A recorder that keeps failing and being restarted must not push out the window that
-	 * matters. */
+	/* A recorder that is restarted in a loop must not push out the window that matters. */
 	if (older->len && has_failed_at_once(window->directory, last)) {
 		segment_remove(window->directory, 1);
 		g_array_set_size(last, 0);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* One line for each pause: "stallctl gc", and gcsnoop with the columns of the script it replaces.
- */
+/* A line for each pause: "stallctl gc", and gcsnoop with the columns of the script it replaces. */
 #include "cmd/live.h"
 #include "cmd/subcommands.h"
 #include "cmd/tracing.h"

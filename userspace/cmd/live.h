@@ -4,15 +4,13 @@
 #define STALLCTL_CMD_LIVE_H
 
 #include "output/explain.h"
-#include "record/recorder.h"
 
 struct live_view {
 	/* Tracing is live. */
 	void (*begin)(const struct explainer *explainer, const struct stats *stats);
 	/* The explainer's capture has this row and the recent ones. */
 	void (*show)(const struct explainer *explainer, enum table table, const void *row);
-	/* Optional. Every few seconds, for each wait that is still going on; then once with NULL.
-	 */
+	/* Optional. Every few seconds, for each wait in progress; then once with NULL. */
 	void (*show_open)(const struct explainer *explainer, const struct wait *wait);
 	bool whole_stacks;
 };

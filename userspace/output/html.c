@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* One file: the page in page/, the capture's data, and a policy that lets nothing else in or out.
- */
+/* One file: the page, the capture's data, and a policy that lets nothing else in or out. */
 #include <glib.h>
 
 #include "output/export.h"

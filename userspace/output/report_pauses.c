@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The report's table of pauses by process, and what it says of pauses that cannot be seen. */
-#include <string.h>
-
 #include "analysis/pauses.h"
 #include "output/report.h"
 #include "runtimes/runtime.h"

@@ -5,7 +5,6 @@
 
 #include <glib.h>
 
-#include "output/terminal.h"
 #include "store/capture.h"
 
 struct span_group {
