@@ -3,48 +3,33 @@
 
 /* The turns left unread are the ones that the CPU may be overwriting meanwhile. */
 #define READABLE_TURNS (SS_HISTORY_LENGTH - 16)
-#define MAX_HOLDERS 12
 
+/* Each holder is known by the age of its newest turn. There are more slots than turns. */
 struct tally {
-	struct holder {
-		const struct ss_turn *turn;
-		u64 held_ns;
-	} holders[MAX_HOLDERS];
-	unsigned int count;
+	u8 ages[SS_HISTORY_LENGTH]; /* by thread ID, or in the next free slot; 0: free */
+	u64 held_ns[READABLE_TURNS + 1]; /* by that age */
 };
 
-/* When there is no room, the smallest holder makes way for a larger one. */
-static void tally_add(struct tally *tally, const struct ss_turn *turn, u64 held_ns)
+static const struct ss_turn *turn_at(const struct ss_history *history, u64 count, unsigned int age)
 {
-	struct holder *smallest = &tally->holders[0];
-
-	for (unsigned int i = 0; i < tally->count; i++) {
-		struct holder *holder = &tally->holders[i];
-
-		if (holder->turn->task.tid == turn->task.tid) {
-			holder->held_ns += held_ns;
-			return;
-		}
-		if (holder->held_ns < smallest->held_ns)
-			smallest = holder;
-	}
-	if (tally->count < MAX_HOLDERS)
-		tally->holders[tally->count++] = (struct holder){ turn, held_ns };
-	else if (held_ns > smallest->held_ns)
-		*smallest = (struct holder){ turn, held_ns };
+	return &history->turns[(count - age) % SS_HISTORY_LENGTH];
 }
 
-static void name_longest_holder(const struct tally *tally, struct stallsnoop_wait *wait)
+static unsigned int find_holder(struct tally *tally, const struct ss_history *history, u64 count,
+				unsigned int age)
 {
-	for (unsigned int i = 0; i < tally->count; i++) {
-		const struct holder *holder = &tally->holders[i];
+	u32 tid = turn_at(history, count, age)->task.tid;
 
-		if (holder->held_ns <= wait->held_ns)
-			continue;
-		wait->held_ns = holder->held_ns;
-		wait->holder = holder->turn->task;
-		wait->holder_policy = holder->turn->policy;
-		wait->holder_priority = holder->turn->priority;
+	for (u32 slot = tid;; slot++) {
+		u8 *known = &tally->ages[slot % SS_HISTORY_LENGTH];
+
+		if (!*known) {
+			tally->held_ns[age] = 0;
+			*known = age;
+			return age;
+		}
+		if (turn_at(history, count, *known)->task.tid == tid)
+			return *known;
 	}
 }
 
@@ -53,20 +38,35 @@ void ss_history_blame(const struct ss_history *history, u64 from, u64 now,
 {
 	/* Pairs with the release in ss_history_add(). */
 	u64 count = smp_load_acquire(&history->count);
-	struct tally tally = {};
+	unsigned int turns = min_t(u64, count, READABLE_TURNS), longest = 0;
+	struct tally tally;
 	u64 end = now;
 
-	for (u64 age = 1; age <= min_t(u64, count, READABLE_TURNS) && end > from; age++) {
-		const struct ss_turn *turn = &history->turns[(count - age) % SS_HISTORY_LENGTH];
+	memset(tally.ages, 0, sizeof(tally.ages));
+	tally.held_ns[longest] = 0;
+	for (unsigned int age = 1; age <= turns && end > from; age++) {
+		const struct ss_turn *turn = turn_at(history, count, age);
 		u64 start = clamp(READ_ONCE(turn->start_ns), from, end);
 
-		if (!turn->task.tid)
+		if (!turn->task.tid) {
 			wait->idle_ns += end - start;
-		else if (turn->task.tid != wait->task.tid)
-			tally_add(&tally, turn, end - start);
+		} else if (turn->task.tid != wait->task.tid) {
+			unsigned int holder = find_holder(&tally, history, count, age);
+
+			tally.held_ns[holder] += end - start;
+			if (tally.held_ns[holder] > tally.held_ns[longest])
+				longest = holder;
+		}
 		end = start;
 	}
-	name_longest_holder(&tally, wait);
+	if (longest) {
+		const struct ss_turn *turn = turn_at(history, count, longest);
+
+		wait->held_ns = tally.held_ns[longest];
+		wait->holder = turn->task;
+		wait->holder_policy = turn->policy;
+		wait->holder_priority = turn->priority;
+	}
 
 	/* The turns are read before the count that vouches for them. */
 	smp_rmb();

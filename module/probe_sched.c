@@ -117,27 +117,6 @@ static noinline void report_wait(struct ss_cpu *cpu, struct ss_thread *thread,
 	ss_ring_commit(&cpu->ring, &wait->header);
 }
 
-static __always_inline void sample_wait(struct ss_cpu *cpu, struct ss_thread *thread,
-					struct task_struct *task, const struct off_cpu *off,
-					u64 now)
-{
-	const struct ss_settings *settings = &cpu->recording->settings;
-	u64 random = ss_random(thread->random_stream, thread->switches);
-	u32 shift;
-
-	/* What the base periods do not keep, longer ones would not. */
-	if (likely(!ss_sample_keeps(random, off->blocked_ns, settings->wait_period_ns) &&
-		   !ss_sample_keeps(random, off->runqueue_ns, settings->runqueue_period_ns)))
-		return;
-	if (!settings->wait_period_ns || !thread->traced)
-		return;
-	shift = period_shift(cpu, &cpu->wait_limiter, thread, off->blocked_ns + off->runqueue_ns,
-			     now);
-	if (ss_sample_keeps(random, off->blocked_ns, settings->wait_period_ns << shift) ||
-	    ss_sample_keeps(random, off->runqueue_ns, settings->runqueue_period_ns << shift))
-		report_wait(cpu, thread, task, off, shift, now);
-}
-
 /* A thread that was already queued when a sibling spent the quota is throttled from then on. */
 static __always_inline u64 throttled_part(const struct ss_cpu *queue,
 					  const struct ss_thread *thread,
@@ -153,16 +132,12 @@ static __always_inline u64 throttled_part(const struct ss_cpu *queue,
 	return 0;
 }
 
-static __always_inline void switch_in(struct ss_cpu *cpu, struct ss_thread *thread,
-				      struct task_struct *task, u64 now)
+/* @queue is the CPU that the thread waited for. */
+static __always_inline struct off_cpu time_off_cpu(const struct ss_cpu *queue,
+						   const struct ss_thread *thread,
+						   const struct task_struct *task, u64 now)
 {
 	struct off_cpu off = { .runqueue_ns = ss_elapsed(thread->since_ns, now) };
-	struct ss_cpu *queue = cpu;
-
-	if (unlikely(thread->queued_cpu != cpu->id))
-		queue = per_cpu_ptr(cpu->recording->cpus, thread->queued_cpu);
-	if (READ_ONCE(queue->waiter) == thread)
-		WRITE_ONCE(queue->waiter, NULL);
 
 	if (thread->state == SS_ASLEEP) {
 		u64 woken = READ_ONCE(thread->woken_ns) ?: now;
@@ -171,7 +146,50 @@ static __always_inline void switch_in(struct ss_cpu *cpu, struct ss_thread *thre
 		off.runqueue_ns -= off.blocked_ns;
 	}
 	off.throttled_ns = throttled_part(queue, thread, task, off.runqueue_ns, now);
-	sample_wait(cpu, thread, task, &off, now);
+	return off;
+}
+
+static __always_inline bool is_kept(const struct ss_settings *settings,
+				    const struct ss_thread *thread, const struct off_cpu *off,
+				    u32 shift)
+{
+	return ss_sample_keeps(thread->random, off->blocked_ns,
+			       settings->wait_period_ns << shift) ||
+	       ss_sample_keeps(thread->random, off->runqueue_ns,
+			       settings->runqueue_period_ns << shift);
+}
+
+/* Works the times out again, so that the usual switch keeps them in registers. */
+static noinline void sample_wait(struct ss_cpu *cpu, const struct ss_cpu *queue,
+				 struct ss_thread *thread, struct task_struct *task, u64 now)
+{
+	const struct ss_settings *settings = &cpu->recording->settings;
+	struct off_cpu off = time_off_cpu(queue, thread, task, now);
+	u32 shift;
+
+	if (!settings->wait_period_ns || !thread->traced)
+		return;
+	shift = period_shift(cpu, &cpu->wait_limiter, thread, off.blocked_ns + off.runqueue_ns,
+			     now);
+	if (is_kept(settings, thread, &off, shift))
+		report_wait(cpu, thread, task, &off, shift, now);
+}
+
+static __always_inline void switch_in(struct ss_cpu *cpu, struct ss_thread *thread,
+				      struct task_struct *task, u64 now)
+{
+	struct ss_cpu *queue = cpu;
+	struct off_cpu off;
+
+	if (unlikely(thread->queued_cpu != cpu->id))
+		queue = per_cpu_ptr(cpu->recording->cpus, thread->queued_cpu);
+	if (READ_ONCE(queue->waiter) == thread)
+		WRITE_ONCE(queue->waiter, NULL);
+
+	off = time_off_cpu(queue, thread, task, now);
+	/* What the base periods do not keep, longer ones would not. */
+	if (unlikely(is_kept(&cpu->recording->settings, thread, &off, 0)))
+		sample_wait(cpu, queue, thread, task, now);
 
 	begin_update(thread);
 	thread->totals.blocked_ns += off.blocked_ns;
@@ -197,6 +215,7 @@ static __always_inline void switch_out(struct ss_cpu *cpu, struct ss_thread *thr
 	begin_update(thread);
 	thread->totals.running_ns += ss_elapsed(thread->since_ns, now);
 	WRITE_ONCE(thread->switches, thread->switches + 1);
+	WRITE_ONCE(thread->random, ss_random(thread->random_stream, thread->switches));
 	if (state == TASK_RUNNING) {
 		thread->wait_flags = 0;
 		note_queued(cpu, thread, task);
@@ -214,31 +233,29 @@ static __always_inline void switch_out(struct ss_cpu *cpu, struct ss_thread *thr
 		thread_died(cpu, thread, task, now);
 }
 
-static noinline void switch_threads(struct ss_cpu *cpu, struct ss_thread *out, struct ss_thread *in,
-				    struct task_struct *next, bool preempted, u64 now)
-{
-	if (in)
-		switch_in(cpu, in, next, now);
-	if (out)
-		switch_out(cpu, out, current, preempted, now);
-}
-
 static void on_switch(void *data, bool preempt, struct task_struct *prev,
 		      struct task_struct *next SS_SWITCH_EXTRA)
 {
 	struct ss_recording *recording = data;
 	u64 now = ss_now();
 	struct ss_cpu *cpu = this_cpu_ptr(recording->cpus);
-	struct ss_thread *out = ss_threads_find(&recording->threads, prev);
 	struct ss_thread *in = ss_threads_find(&recording->threads, next);
+	struct ss_thread *out = cpu->running;
 
-	if (out || in)
-		switch_threads(cpu, out, in, next, preempt, now);
+	/* It may have joined while it ran, and a CPU's last switches before going offline are
+	 * unseen. */
+	if (!out || READ_ONCE(out->task) != prev)
+		out = ss_threads_find(&recording->threads, prev);
+	cpu->running = in;
+	if (in)
+		switch_in(cpu, in, next, now);
+	if (out)
+		switch_out(cpu, out, prev, preempt, now);
 	ss_history_add(&cpu->history, next, now);
 }
 
 /*
- * Draws the number that the resume will draw, so a kept wait usually has its waker's stack. Wakers
+ * Uses the number that the resume will use, so a kept wait usually has its waker's stack. Wakers
  * have a limit of their own, since the waits may all end, and be charged, on other CPUs.
  */
 static noinline u64 capture_waker(struct ss_recording *recording, const struct ss_thread *thread,
@@ -264,7 +281,7 @@ static noinline u64 capture_waker(struct ss_recording *recording, const struct s
 	return stack_id;
 }
 
-static noinline void note_waker(struct ss_recording *recording, struct ss_thread *thread)
+static __always_inline void note_waker(struct ss_recording *recording, struct ss_thread *thread)
 {
 	u64 period = recording->settings.wait_period_ns, now = ss_now();
 	u64 random, blocked_ns;
@@ -277,7 +294,7 @@ static noinline void note_waker(struct ss_recording *recording, struct ss_thread
 	}
 	ss_name_task(&thread->waker, current);
 
-	random = ss_random(thread->random_stream, READ_ONCE(thread->switches));
+	random = READ_ONCE(thread->random);
 	blocked_ns = ss_elapsed(READ_ONCE(thread->since_ns), now);
 	if (unlikely(ss_sample_keeps(random, blocked_ns, period)) && period &&
 	    READ_ONCE(thread->state) == SS_ASLEEP && READ_ONCE(thread->traced))

@@ -29,6 +29,7 @@ extern unsigned int ss_ring_kb, ss_max_tasks, ss_max_recordings, ss_stack_bytes;
 struct ss_cpu {
 	struct ss_recording *recording;
 	unsigned int id;
+	struct ss_thread *running; /* the entry that the last switch found for the current task */
 	struct ss_limiter wait_limiter, waker_limiter, probe_limiter;
 	struct ss_ring ring;
 	struct ss_captures captures;

@@ -87,6 +87,7 @@ static struct ss_thread *insert(struct ss_threads *threads, struct task_struct *
 	thread->since_ns = now;
 	thread->serial = ++threads->last_serial;
 	thread->random_stream = ss_random(threads->seed, thread->serial);
+	thread->random = ss_random(thread->random_stream, 0);
 	guess_state(thread, task);
 
 	home[distance].thread = thread - threads->entries;
@@ -133,7 +134,7 @@ static void release_slot(struct ss_threads *threads, struct ss_slot *slot)
 
 	WRITE_ONCE(slot->task, NULL);
 	WRITE_ONCE(thread->traced, false);
-	thread->task = NULL;
+	WRITE_ONCE(thread->task, NULL);
 	thread->next_free = threads->free;
 	threads->free = thread;
 	WRITE_ONCE(threads->used, threads->used - 1);

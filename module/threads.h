@@ -27,6 +27,7 @@ struct ss_thread {
 	u64 since_ns;
 	u64 switches;
 	struct stallsnoop_totals totals;
+	u64 random; /* for the wait that its last switch began */
 	u32 queued_cpu;
 
 	/* Written under the table's lock. */
@@ -43,8 +44,8 @@ struct ss_thread {
 
 	/* Written by the thread itself. */
 	u64 last_send_ns;
-	u32 last_signal_sent, stopped_by;
-	u64 sampled_hits;
+	u8 last_signal_sent, stopped_by;
+	u32 sampled_hits;
 	struct ss_call {
 		const void *probe;
 		u64 sp, return_address, size;
@@ -96,15 +97,14 @@ static inline struct ss_slot *ss_home_slot(const struct ss_threads *threads,
 static __always_inline struct ss_thread *ss_threads_find(const struct ss_threads *threads,
 							 const struct task_struct *task)
 {
-	const struct ss_slot *slot = ss_home_slot(threads, task);
-	u32 left = READ_ONCE(slot->reach);
+	const struct ss_slot *home = ss_home_slot(threads, task), *slot = home;
 
-	for (; left; left--, slot++) {
-		/* Pairs with the release in insert(): the entry is ready before it is found. */
-		if (smp_load_acquire(&slot->task) == task)
-			return &threads->entries[slot->thread];
+	/* Pairs with the release in insert(): the entry is ready before it is found. */
+	while (smp_load_acquire(&slot->task) != task) {
+		if (++slot >= home + READ_ONCE(home->reach))
+			return NULL;
 	}
-	return NULL;
+	return &threads->entries[slot->thread];
 }
 
 static __always_inline struct ss_thread *ss_threads_find_traced(const struct ss_threads *threads,
@@ -122,7 +122,8 @@ static inline u64 ss_elapsed(u64 since, u64 now)
 }
 
 /* Takes no lock, unlike get_task_comm(): a name in mid-change comes out mixed, but terminated. */
-static inline void ss_name_task(struct stallsnoop_task *out, const struct task_struct *task)
+static __always_inline void ss_name_task(struct stallsnoop_task *out,
+					 const struct task_struct *task)
 {
 	BUILD_BUG_ON(sizeof(out->comm) > sizeof(task->comm));
 	out->pid = task->tgid;
