@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "fuzz.h"
+#include "symbols/clues.h"
 #include "symbols/elf_image.h"
 
 #define BASE 0x10000000
@@ -56,6 +57,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (int i = 0; i < RAW_REGISTERS; i++)
 		raw.registers[i] = STACK + 16;
 	for (int i = 0; i < PLACES; i++) {
+		struct clue clues[MAX_CLUES];
 		enum stack_end end;
 		unsigned int count;
 
@@ -64,6 +66,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		count = symbol_cache_unwind(cache, &space, &raw, frames, &end);
 		g_assert(count <= STACK_MAX_DEPTH && end <= STACK_CUT_DEPTH);
 		touch_frames(frames, count);
+		count = symbol_cache_clues(cache, clues);
+		g_assert(!count || clues_fit(clues, count, &space, &raw));
 	}
 	symbol_cache_destroy(cache);
 	close(fd);

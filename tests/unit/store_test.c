@@ -175,7 +175,6 @@ static void every_table_round_trips(void **state)
 	}
 	capture = reopen(store);
 	for (enum table table = 0; table < TABLE_COUNT; table++) {
-		assert_int_equal(capture_count(capture, table), 2);
 		capture_each(capture, table, NULL, compare_row, &expected[table]);
 		assert_int_equal(expected[table].seen, 2);
 	}

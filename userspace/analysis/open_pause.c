@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/open_pause.h"
 
+#include "analysis/causes.h"
 #include "util/array.h"
 
 static void member_destroy(void *data)
@@ -52,8 +53,7 @@ struct member *open_pause_join(struct open_pause *pause, const struct task *task
 	return member;
 }
 
-/* A runtime that sends no signals does not wait for a sleeping thread, though it may arrive late.
- */
+/* A runtime without signals does not wait for a sleeping thread, though it may arrive late. */
 static bool was_asleep(const struct open_pause *pause, const struct member *member)
 {
 	return !member->signalled_ns &&
@@ -86,7 +86,7 @@ static enum cause exact_cause(const struct member *member)
 	if (time.running_ns >= MAX(time.runqueue_ns, time.blocked_ns))
 		return CAUSE_RUNNING;
 	if (time.runqueue_ns >= time.blocked_ns)
-		return time.throttled_ns * 2 > time.runqueue_ns ? CAUSE_THROTTLED : CAUSE_RUNQUEUE;
+		return cause_of_queueing(time.runqueue_ns, time.throttled_ns);
 	return member->wait_cause > CAUSE_THROTTLED ? member->wait_cause : CAUSE_OTHER;
 }
 

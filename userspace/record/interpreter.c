@@ -170,6 +170,7 @@ static void on_wait(struct interpreter *interpreter, const struct stallsnoop_wai
 	interpreter_judge_wait(interpreter, &wait, own->block_cause, record->header.flags,
 			       record->cgroup_id);
 	emit(interpreter, TABLE_WAITS, &wait);
+	stacks_forget(interpreter->stacks, record->stack_id);
 }
 
 static void on_sample(struct interpreter *interpreter, const struct stallsnoop_sample *record)
@@ -188,6 +189,7 @@ static void on_sample(struct interpreter *interpreter, const struct stallsnoop_s
 	if (process && !is_neighbour)
 		pause_watch_note_sample(process->pauses, &sample);
 	emit(interpreter, is_neighbour ? TABLE_NEIGHBOURS : TABLE_SAMPLES, &sample);
+	stacks_forget(interpreter->stacks, record->stack_id);
 }
 
 static void on_signal(struct interpreter *interpreter, const struct stallsnoop_signal *record)

@@ -72,6 +72,7 @@ static void forget(struct stacks *stacks, struct named_stack *named)
 	g_hash_table_remove(stacks->by_id, ID_KEY(named->id));
 	stack_put(named->user);
 	stack_put(named->kernel);
+	*named = (struct named_stack){};
 }
 
 void stacks_destroy(struct stacks *stacks)
@@ -101,7 +102,9 @@ static bool is_scheduler(const char *name)
 /* A stack that an interrupt took begins with that interrupt, and perhaps the end of a switch. */
 static unsigned int first_own_frame(char *const *names, unsigned int count)
 {
-	for (unsigned int i = 0; i < count && !is_scheduler(names[0]); i++) {
+	if (!count || is_scheduler(names[0]))
+		return 0;
+	for (unsigned int i = 0; i < count; i++) {
 		if (is_interrupt_entry(names[i]))
 			return i + 1 +
 			       (i + 2 < count && strstr(names[i + 1], "finish_task_switch"));
@@ -155,8 +158,8 @@ static bool is_waiting(const struct stack *stack)
 	return false;
 }
 
-static const struct kernel_stack *name_kernel_stack(struct stacks *stacks,
-						    const struct stallsnoop_stack *record)
+static void name_kernel_stack(struct stacks *stacks, const struct stallsnoop_stack *record,
+			      struct named_stack *named)
 {
 	size_t size = record->kernel_depth * sizeof(record->data[0]);
 	g_autoptr(GBytes) key = g_bytes_new_static(record->data, size);
@@ -171,19 +174,24 @@ static const struct kernel_stack *name_kernel_stack(struct stacks *stacks,
 		stacks->kernel_memo_ns = now;
 	}
 	known = g_hash_table_lookup(stacks->kernel_stacks, key);
-	if (known)
-		return known;
+	if (known) {
+		named->kernel = stack_get(known->stack);
+		named->block_cause = known->cause;
+		return;
+	}
 
 	learn_kernel_names(stacks, record->data, record->kernel_depth);
 	for (unsigned int i = 0; i < record->kernel_depth; i++)
 		names[i] = g_hash_table_lookup(stacks->kernel_names, ID_KEY(record->data[i])) ?:
 				   "[kernel]";
+	named->kernel = kernel_stack_from_names(names, record->kernel_depth);
+	/* A running thread has no cause, and is seldom at the same address twice. */
+	if (!is_waiting(named->kernel))
+		return;
+	named->block_cause = cause_of_block(named->kernel);
 	known = g_new(struct kernel_stack, 1);
-	known->stack = kernel_stack_from_names(names, record->kernel_depth);
-	/* The rules take long to search, and say nothing of a thread that is running. */
-	known->cause = is_waiting(known->stack) ? cause_of_block(known->stack) : CAUSE_NONE;
+	*known = (struct kernel_stack){ stack_get(named->kernel), named->block_cause };
 	g_hash_table_insert(stacks->kernel_stacks, g_bytes_new(record->data, size), known);
-	return known;
 }
 
 const struct stack *stacks_unwind(struct stacks *stacks, const struct stallsnoop_stack *record)
@@ -224,12 +232,8 @@ void stacks_add(struct stacks *stacks, const struct stallsnoop_stack *record)
 		.user = stacks_unwind(stacks, record),
 		.goid = goid_from(record),
 	};
-	if (record->kernel_depth) {
-		const struct kernel_stack *kernel = name_kernel_stack(stacks, record);
-
-		named->kernel = stack_get(kernel->stack);
-		named->block_cause = kernel->cause;
-	}
+	if (record->kernel_depth)
+		name_kernel_stack(stacks, record, named);
 	g_hash_table_insert(stacks->by_id, ID_KEY(named->id), named);
 }
 
@@ -238,4 +242,12 @@ const struct named_stack *stacks_find(const struct stacks *stacks, uint64_t id)
 	static const struct named_stack lost;
 
 	return g_hash_table_lookup(stacks->by_id, ID_KEY(id)) ?: &lost;
+}
+
+void stacks_forget(struct stacks *stacks, uint64_t id)
+{
+	struct named_stack *named = g_hash_table_lookup(stacks->by_id, ID_KEY(id));
+
+	if (named)
+		forget(stacks, named);
 }

@@ -23,8 +23,11 @@ void stacks_destroy(struct stacks *stacks);
 
 void stacks_add(struct stacks *stacks, const struct stallsnoop_stack *record);
 
-/* All zero if it was lost. Lasts until the next stacks_add(). */
+/* All zero if it was lost. Lasts until the next stacks_add() or stacks_forget(). */
 const struct named_stack *stacks_find(const struct stacks *stacks, uint64_t id);
+
+/* For one that no other record will refer to. Only a waker's may be shared. */
+void stacks_forget(struct stacks *stacks, uint64_t id);
 
 /* These two return a reference, or NULL. */
 const struct stack *stacks_unwind(struct stacks *stacks, const struct stallsnoop_stack *record);

@@ -235,13 +235,6 @@ bool capture_has(struct capture *capture, enum table table, const struct row_que
 	return has_row;
 }
 
-int64_t capture_count(struct capture *capture, enum table table)
-{
-	g_autofree char *sql = g_strconcat("SELECT count(*) FROM ", schema_of(table)->name, NULL);
-
-	return query_number(capture, sql);
-}
-
 static void keep_stats(void *context, const void *row)
 {
 	*(struct stats *)context = *(const struct stats *)row;

@@ -39,7 +39,6 @@ void capture_each(struct capture *capture, enum table table, const struct row_qu
 		  row_visitor *visit, void *context);
 
 bool capture_has(struct capture *capture, enum table table, const struct row_query *query);
-int64_t capture_count(struct capture *capture, enum table table);
 const struct stats *capture_stats(const struct capture *capture);
 
 /* Reports the first damage that a walk came upon. Walks end early there. */

@@ -112,6 +112,7 @@ static void unwind(struct child *child, struct wire_result *result)
 	result->depth =
 		symbol_cache_unwind(child->cache, &space, &memory->raw, child->frames, &end);
 	result->end = end;
+	result->clue_count = symbol_cache_clues(child->cache, memory->clues);
 	for (uint32_t i = 0; i < result->depth; i++) {
 		const struct symbol_frame *frame = &child->frames[i];
 		struct wire_frame *sent = &memory->frames[i];

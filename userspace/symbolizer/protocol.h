@@ -10,6 +10,7 @@
 #include <limits.h>
 
 #include "symbolizer/symbolizer.h"
+#include "symbols/clues.h"
 
 #define WIRE_MAX_MAPPINGS 65536
 #define WIRE_MAX_FORGOTTEN 1024
@@ -46,6 +47,7 @@ struct wire_memory {
 	struct mapping mappings[WIRE_MAX_MAPPINGS];
 	char segments[RAW_SEGMENTS][RAW_SEGMENT_MAX_BYTES];
 	struct wire_frame frames[STACK_MAX_DEPTH];
+	struct clue clues[MAX_CLUES];
 	char text[WIRE_TEXT_BYTES];
 
 	uint32_t file;
@@ -62,7 +64,7 @@ enum wire_message_type {
 };
 
 struct wire_result {
-	uint32_t depth, end, text_bytes;
+	uint32_t depth, end, text_bytes, clue_count;
 	uint32_t is_elf;
 	struct symbol_usage usage;
 };

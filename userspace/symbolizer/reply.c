@@ -5,16 +5,12 @@
 #include <string.h>
 
 #define CHILD_FLAGS (FRAME_INLINED | FRAME_SIGNAL | FRAME_JIT)
-#define MEMO_MAX_DEPTH 64
-#define MEMO_MAX_TEXT 4096
-
-#define offsetofend(type, member) (offsetof(type, member) + sizeof(((type *)0)->member))
 
 bool unwind_reply_copy(struct unwind_reply *reply, const struct wire_memory *memory,
 		       const struct wire_result *result)
 {
 	if (!result->depth || result->depth > STACK_MAX_DEPTH || result->end > STACK_CUT_DEPTH ||
-	    result->text_bytes > sizeof(memory->text))
+	    result->text_bytes > sizeof(memory->text) || result->clue_count > MAX_CLUES)
 		return false;
 	*reply = (struct unwind_reply){
 		.frames = g_memdup2(memory->frames, result->depth * sizeof(*reply->frames)),
@@ -22,6 +18,8 @@ bool unwind_reply_copy(struct unwind_reply *reply, const struct wire_memory *mem
 		.end = result->end,
 		.text = g_malloc(result->text_bytes + 1),
 		.text_bytes = result->text_bytes,
+		.clues = g_memdup2(memory->clues, result->clue_count * sizeof(*reply->clues)),
+		.clue_count = result->clue_count,
 	};
 	memcpy(reply->text, memory->text, reply->text_bytes);
 	reply->text[reply->text_bytes] = '\0';
@@ -53,6 +51,7 @@ void unwind_reply_release(struct unwind_reply *reply)
 {
 	g_free(reply->frames);
 	g_free(reply->text);
+	g_free(reply->clues);
 }
 
 static const char *text_at(const struct unwind_reply *reply, uint32_t start)
@@ -104,58 +103,4 @@ const struct stack *unwind_reply_stack(const struct unwind_reply *reply,
 		}
 	}
 	return stack_create(frames, reply->depth, reply->end);
-}
-
-static bool is_repeat(const struct remembered_reply *known, const struct unwind_reply *reply,
-		      const struct space_view *view)
-{
-	const struct unwind_reply *old = &known->reply;
-
-	if (!known->stack || old->depth != reply->depth || old->end != reply->end ||
-	    old->text_bytes != reply->text_bytes ||
-	    (reply->text_bytes && memcmp(old->text, reply->text, reply->text_bytes) != 0))
-		return false;
-	for (uint32_t i = 0; i < reply->depth; i++) {
-		const struct view_file *entry;
-
-		if (memcmp(&old->frames[i], &reply->frames[i],
-			   offsetofend(struct wire_frame, flags)) != 0)
-			return false;
-		if (i && reply->frames[i].file == reply->frames[i - 1].file)
-			continue;
-		/* Another process may know the same file by another path. */
-		entry = space_view_file(view, reply->frames[i].file);
-		if (g_strcmp0(entry ? entry->backing->path : NULL,
-			      known->stack->frames[i].module) != 0)
-			return false;
-	}
-	return true;
-}
-
-const struct stack *reply_memo_stack(struct reply_memo *memo, struct unwind_reply *reply,
-				     const struct space_view *view)
-{
-	struct remembered_reply *slot, older;
-	uint64_t hash = 0;
-
-	if (reply->depth > MEMO_MAX_DEPTH || reply->text_bytes > MEMO_MAX_TEXT)
-		return unwind_reply_stack(reply, view);
-	for (uint32_t i = 0; i < reply->depth; i++)
-		hash = (hash + reply->frames[i].offset) * 0x9e3779b97f4a7c15;
-	slot = &memo->slots[(hash >> 32) % REPLY_MEMO_SLOTS];
-	if (!is_repeat(slot, reply, view)) {
-		older = *slot;
-		*slot = (struct remembered_reply){ *reply, unwind_reply_stack(reply, view) };
-		*reply = older.reply;
-		stack_put(older.stack);
-	}
-	return stack_get(slot->stack);
-}
-
-void reply_memo_deinit(struct reply_memo *memo)
-{
-	for (int i = 0; i < REPLY_MEMO_SLOTS; i++) {
-		unwind_reply_release(&memo->slots[i].reply);
-		stack_put(memo->slots[i].stack);
-	}
 }

@@ -13,6 +13,8 @@ struct unwind_reply {
 	enum stack_end end;
 	char *text;
 	uint32_t text_bytes;
+	struct clue *clues;
+	uint32_t clue_count;
 };
 
 /* False, with nothing to release, if the reply is empty or out of bounds. */
@@ -27,20 +29,5 @@ void unwind_reply_release(struct unwind_reply *reply);
 
 const struct stack *unwind_reply_stack(const struct unwind_reply *reply,
 				       const struct space_view *view);
-
-#define REPLY_MEMO_SLOTS 256
-
-/* Most stacks are repeats. Giving the same object for those spares building and comparing them. */
-struct reply_memo {
-	struct remembered_reply {
-		struct unwind_reply reply;
-		const struct stack *stack;
-	} slots[REPLY_MEMO_SLOTS];
-};
-
-/* As unwind_reply_stack(). It may exchange @reply for an older one, to be released in its place. */
-const struct stack *reply_memo_stack(struct reply_memo *memo, struct unwind_reply *reply,
-				     const struct space_view *view);
-void reply_memo_deinit(struct reply_memo *memo);
 
 #endif

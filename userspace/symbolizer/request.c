@@ -27,7 +27,8 @@ struct run {
 	bool has_withheld;
 };
 
-void symbolizer_warn(struct symbolizer *symbolizer, const char *path, const char *problem)
+/* Once for each path and problem. */
+static void symbolizer_warn(struct symbolizer *symbolizer, const char *path, const char *problem)
 {
 	unsigned int count = g_hash_table_size(symbolizer->warnings);
 

@@ -5,14 +5,14 @@
 
 #include "symbolizer/debuginfod.h"
 #include "symbolizer/parser.h"
-#include "symbolizer/reply.h"
+#include "symbolizer/repeats.h"
 #include "symbolizer/tracker.h"
 
 struct symbolizer {
 	struct symbolizer_options options;
 	struct tracker tracker;
 	struct parser parser;
-	struct reply_memo memo;
+	struct repeats repeats;
 	struct debuginfod *debuginfod;
 	GHashTable *warnings; /* those given so far */
 };
@@ -31,8 +31,5 @@ struct parse_request {
 /* On success the rest of the reply is in the parser's memory, until the next request. */
 bool parse_request_run(struct symbolizer *symbolizer, const struct parse_request *request,
 		       struct wire_result *result);
-
-/* Once for each path and problem. */
-void symbolizer_warn(struct symbolizer *symbolizer, const char *path, const char *problem);
 
 #endif

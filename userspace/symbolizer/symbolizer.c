@@ -77,7 +77,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 	space_table_deinit(&symbolizer->tracker.spaces);
 	file_table_destroy(symbolizer->tracker.files);
 	parser_deinit(&symbolizer->parser);
-	reply_memo_deinit(&symbolizer->memo);
+	repeats_deinit(&symbolizer->repeats);
 	g_hash_table_unref(symbolizer->warnings);
 	g_free(symbolizer);
 }
@@ -130,9 +130,8 @@ static bool files_held_still(const struct unwind_reply *reply, const struct spac
 	return held_still;
 }
 
-/* NULL if a file turned out to have been rewritten. */
-static const struct stack *try_unwind(struct symbolizer *symbolizer, struct space *space,
-				      int64_t time_ns, const struct raw_stack *raw)
+static const struct stack *ask_child(struct symbolizer *symbolizer, struct space *space,
+				     int64_t time_ns, const struct raw_stack *raw)
 {
 	struct parse_request request = { .space = space, .time_ns = time_ns, .raw = raw };
 	struct symbol_usage before = symbolizer->parser.usage;
@@ -145,10 +144,25 @@ static const struct stack *try_unwind(struct symbolizer *symbolizer, struct spac
 	    !unwind_reply_copy(&reply, symbolizer->parser.memory, &result))
 		unwind_reply_make_up(&reply, space->view, raw->registers[RAW_REGISTER_IP]);
 	has_read = memcmp(&before, &symbolizer->parser.usage, sizeof(before)) != 0;
-	if (files_held_still(&reply, space->view, time_ns, has_read))
-		stack = reply_memo_stack(&symbolizer->memo, &reply, space->view);
+	if (files_held_still(&reply, space->view, time_ns, has_read)) {
+		stack = unwind_reply_stack(&reply, space->view);
+		repeats_add(&symbolizer->repeats, &reply, stack);
+	}
 	unwind_reply_release(&reply);
 	return stack;
+}
+
+/* NULL if a file turned out to have been rewritten. */
+static const struct stack *try_unwind(struct symbolizer *symbolizer, struct space *space,
+				      int64_t time_ns, const struct raw_stack *raw)
+{
+	const struct repeat *repeat = repeats_find(&symbolizer->repeats, space->view, raw);
+
+	if (!repeat)
+		return ask_child(symbolizer, space, time_ns, raw);
+	if (!files_held_still(&repeat->reply, space->view, time_ns, false))
+		return NULL;
+	return stack_get(repeat->stack);
 }
 
 const struct stack *symbolizer_unwind(struct symbolizer *symbolizer, pid_t pid, int64_t time_ns,

@@ -142,6 +142,18 @@ void tracker_identify(struct tracker *tracker, struct space *space)
 		procfs_read_owner(task, &space->owner);
 }
 
+/* By the time a server compiles code, it has dropped its privileges. */
+static void note_jit_code(struct tracker *tracker, struct space *space, struct file_search *search)
+{
+	if (space->has_jit_code)
+		return;
+	space->has_jit_code = true;
+	if (!search->files)
+		*search = begin_search(tracker, space);
+	if (search->task)
+		procfs_read_owner(search->task, &space->owner);
+}
+
 static void announce(struct tracker *tracker, struct space *space, struct region *region,
 		     struct file_search *search)
 {
@@ -153,18 +165,20 @@ static void announce(struct tracker *tracker, struct space *space, struct region
 	if (region->is_announced || region->period.until_ns <= space->watched_ns)
 		return;
 	region->is_announced = true;
-	if (!search->files && (region->backing || !space->has_jit_code))
-		*search = begin_search(tracker, space);
 	if (!region->backing) {
-		/* By the time a server compiles code, it has dropped its privileges. */
-		if (!space->has_jit_code && search->task)
-			procfs_read_owner(search->task, &space->owner);
-		space->has_jit_code = true;
+		note_jit_code(tracker, space, search);
 		return;
 	}
-	/* Probes go into what the file holds now. Each stack checks it against its own time. */
-	is_current = search->task && region->period.until_ns == FOREVER;
-	file = backing_open(region->backing, search, is_current ? FOREVER : since_ns);
+	/* A forked child has its parent's files, which saves looking at it at all. */
+	file = backing_file_at(region->backing, since_ns);
+	if (!file) {
+		if (!search->files)
+			*search = begin_search(tracker, space);
+		/* Probes go into what the file holds now. Each stack checks it against its own
+		 * time. */
+		is_current = search->task && region->period.until_ns == FOREVER;
+		file = backing_open(region->backing, search, is_current ? FOREVER : since_ns);
+	}
 	if (file && file->is_elf && options->on_file)
 		options->on_file(options->context, space->pid, file, since_ns);
 }
@@ -219,7 +233,7 @@ struct space *tracker_view(struct tracker *tracker, pid_t pid, int64_t time_ns)
 	old = space->view;
 	if (old && !space->is_view_stale && space_view_is_valid_at(old, time_ns))
 		return space;
-	if (!space->is_offered || space_view_needs_search(&space->regions, time_ns))
+	if (!space->root || space_view_needs_search(&space->regions, time_ns))
 		search = begin_search(tracker, space);
 	space->view = space_view_create(&space->regions, &search, time_ns);
 	space->is_view_stale = false;

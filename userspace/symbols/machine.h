@@ -27,6 +27,7 @@ enum {
 struct machine {
 	const struct raw_stack *raw;
 	uint64_t registers[RAW_REGISTERS];
+	uint64_t slots[RAW_REGISTERS]; /* where plain steps have restored them from; else 0 */
 	uint32_t known;
 	bool interrupted; /* the IP is the next instruction to run, not a return address */
 	bool lacked_bytes; /* something in this step was not among the copied bytes */
@@ -46,15 +47,8 @@ static inline void machine_set(struct machine *machine, unsigned int reg, uint64
 
 static inline bool machine_read(struct machine *machine, uint64_t address, uint64_t *value)
 {
-	for (size_t i = 0; i < RAW_SEGMENTS; i++) {
-		const struct raw_segment *segment = &machine->raw->segments[i];
-		uint64_t at = address - segment->address;
-
-		if (at < segment->size && segment->size - at >= sizeof(*value)) {
-			memcpy(value, (const char *)segment->bytes + at, sizeof(*value));
-			return true;
-		}
-	}
+	if (raw_stack_read(machine->raw, address, value))
+		return true;
 	machine->lacked_bytes = true;
 	return false;
 }

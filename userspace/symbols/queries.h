@@ -3,12 +3,15 @@
 #ifndef STALLCTL_SYMBOLS_QUERIES_H
 #define STALLCTL_SYMBOLS_QUERIES_H
 
+#include "symbols/clues.h"
 #include "symbols/entries.h"
 
 struct symbol_cache {
 	struct entries entries;
 	struct file_source source;
 	uint64_t loads, calls;
+	struct clue clues[MAX_CLUES];
+	unsigned int clue_count;
 };
 
 /* Starts a call whose answer goes to @frames. */

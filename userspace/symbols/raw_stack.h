@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 /* DWARF's numbering: rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8 to r15, then rip. */
 #define RAW_REGISTERS 17
@@ -35,5 +36,19 @@ struct raw_stack {
 	 */
 	uint64_t parked_ip, parked_sp, parked_fp;
 };
+
+static inline bool raw_stack_read(const struct raw_stack *raw, uint64_t address, uint64_t *value)
+{
+	for (size_t i = 0; i < RAW_SEGMENTS; i++) {
+		const struct raw_segment *segment = &raw->segments[i];
+		uint64_t at = address - segment->address;
+
+		if (at < segment->size && segment->size - at >= sizeof(*value)) {
+			memcpy(value, (const char *)segment->bytes + at, sizeof(*value));
+			return true;
+		}
+	}
+	return false;
+}
 
 #endif

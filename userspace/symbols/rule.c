@@ -41,6 +41,7 @@ struct rule rule_from_row(const struct cfi_row *row)
 /* In an epilogue the CFI still points at slots that have been popped. */
 static void restore_saved(struct machine *machine, unsigned int reg, uint64_t address)
 {
+	machine->slots[reg] = address;
 	if (machine_read(machine, address, &machine->registers[reg]))
 		machine->known |= REG_BIT(reg);
 	else if (address >= machine->registers[REG_SP])
@@ -53,6 +54,7 @@ static bool return_to(struct machine *machine, uint64_t cfa)
 	machine->known |= REG_BIT(REG_IP);
 	machine->interrupted = false;
 	machine_set(machine, REG_SP, cfa);
+	machine->slots[REG_IP] = cfa - WORD;
 	return machine_read(machine, cfa - WORD, &machine->registers[REG_IP]);
 }
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Walks a stack, naming each frame on the way. */
 #include "symbols/queries.h"
-#include "symbols/search.h"
 
 struct walk {
 	struct symbol_cache *cache;
@@ -10,21 +9,8 @@ struct walk {
 	struct symbol_frame *frames;
 	unsigned int count;
 	enum stack_end end;
+	bool has_all_clues;
 };
-
-static const struct mapping *find_mapping(const struct address_space *space, uint64_t address)
-{
-	size_t started = COUNT_STARTED(space->mappings, space->count, address);
-
-	if (!started || address >= space->mappings[started - 1].end)
-		return NULL;
-	return &space->mappings[started - 1];
-}
-
-static uint64_t offset_in(const struct mapping *mapping, uint64_t address)
-{
-	return mapping->file == NO_FILE ? address : address - mapping->start + mapping->offset;
-}
 
 static void add_frames(struct walk *walk, unsigned int count)
 {
@@ -37,7 +23,7 @@ static void add_frame(struct walk *walk, const struct mapping *mapping, uint64_t
 {
 	walk->frames[walk->count] = (struct symbol_frame){
 		.function = function,
-		.offset = offset_in(mapping, address),
+		.offset = mapping_offset(mapping, address),
 		.file = mapping->file,
 		.flags = flags,
 	};
@@ -60,8 +46,35 @@ static bool add_jit_frame(struct walk *walk, const struct mapping *mapping, uint
 
 static void add_file_frames(struct walk *walk, const struct mapping *mapping, uint64_t address)
 {
-	add_frames(walk, query_frames(walk->cache, mapping->file, offset_in(mapping, address),
+	add_frames(walk, query_frames(walk->cache, mapping->file, mapping_offset(mapping, address),
 				      walk->frames + walk->count, STACK_MAX_DEPTH - walk->count));
+}
+
+static void add_clue(struct walk *walk, unsigned int reg, uint32_t file, uint64_t value)
+{
+	uint64_t sp = walk->machine.raw->registers[REG_SP], slot = walk->machine.slots[reg];
+	struct symbol_cache *cache = walk->cache;
+
+	walk->has_all_clues &= cache->clue_count < MAX_CLUES;
+	if (walk->has_all_clues)
+		cache->clues[cache->clue_count++] = (struct clue){
+			.slot = slot - sp,
+			.value = file == NO_FILE ? value - sp : value,
+			.reg = slot ? CLUE_ON_STACK : reg,
+			.file = file,
+		};
+}
+
+/* These kinds of rule depend on where the code is and on one register, and on nothing else. */
+static void add_clues(struct walk *walk, const struct mapping *mapping, const struct rule *rule)
+{
+	const uint64_t *registers = walk->machine.registers;
+
+	walk->has_all_clues &=
+		rule->kind == RULE_OFFSETS || rule->kind == RULE_GO || rule->kind == RULE_ROOT;
+	add_clue(walk, REG_IP, mapping->file, mapping_offset(mapping, registers[REG_IP]));
+	if (rule->kind == RULE_OFFSETS && rule->cfa_register != REG_SP)
+		add_clue(walk, rule->cfa_register, NO_FILE, registers[rule->cfa_register]);
 }
 
 static bool step_in_file(struct walk *walk, const struct mapping *mapping)
@@ -70,12 +83,14 @@ static bool step_in_file(struct walk *walk, const struct mapping *mapping)
 	uint64_t ip = machine->registers[REG_IP];
 	bool interrupted = machine->interrupted, goes_on;
 	struct cfi_row row;
-	struct rule rule =
-		query_rule(walk->cache, mapping->file, offset_in(mapping, ip), interrupted, &row);
+	struct rule rule = query_rule(walk->cache, mapping->file, mapping_offset(mapping, ip),
+				      interrupted, &row);
 
+	add_clues(walk, mapping, &rule);
 	/* The step comes first, because naming may reload the file that the row points into. */
 	goes_on = rule.kind == RULE_FULL_ROW ? row_step(&row, machine, &walk->end) :
 					       rule_step(&rule, machine, &walk->end);
+	walk->has_all_clues &= !machine->lacked_bytes;
 	if (rule.kind == RULE_SIGNAL_RETURN)
 		add_frame(walk, mapping, ip, SIGNAL_FRAME_NAME, FRAME_SIGNAL);
 	else if (interrupted || rule.kind == RULE_GO_UNSTARTED)
@@ -93,7 +108,7 @@ static bool step(struct walk *walk)
 	struct machine *machine = &walk->machine;
 	/* A return address may be the first byte of the next function; the call is before it. */
 	uint64_t address = machine->registers[REG_IP] - !machine->interrupted;
-	const struct mapping *mapping = find_mapping(walk->space, address);
+	const struct mapping *mapping = address_space_find(walk->space, address);
 
 	walk->end = STACK_CUT_UNWIND;
 	if (!mapping) {
@@ -102,8 +117,10 @@ static bool step(struct walk *walk)
 			add_frame(walk, &nowhere, address, NULL, 0);
 		return false;
 	}
-	if (add_jit_frame(walk, mapping, address))
+	if (add_jit_frame(walk, mapping, address)) {
+		walk->has_all_clues = false;
 		return !machine->raw->is_32_bit && rule_step(&frame_pointer, machine, &walk->end);
+	}
 	if (machine->raw->is_32_bit) {
 		add_file_frames(walk, mapping, address);
 		return false;
@@ -116,12 +133,17 @@ unsigned int symbol_cache_unwind(struct symbol_cache *cache, const struct addres
 				 enum stack_end *end)
 {
 	struct walk walk = {
-		cache, space, { raw, .known = ALL_REGISTERS, .interrupted = true }, frames
+		cache,
+		space,
+		{ raw, .known = ALL_REGISTERS, .interrupted = true },
+		frames,
+		.has_all_clues = true,
 	};
 	bool goes_on;
 
 	memcpy(walk.machine.registers, raw->registers, sizeof(raw->registers));
 	query_begin(cache, frames);
+	cache->clue_count = 0;
 	/* A step that adds no frame moves up the copied bytes, so this ends. */
 	do
 		goes_on = step(&walk);
@@ -129,6 +151,14 @@ unsigned int symbol_cache_unwind(struct symbol_cache *cache, const struct addres
 	if (walk.count == STACK_MAX_DEPTH &&
 	    (goes_on || (frames[walk.count - 1].flags & FRAME_INLINED)))
 		walk.end = STACK_CUT_DEPTH;
+	if (!walk.has_all_clues || walk.end != STACK_COMPLETE)
+		cache->clue_count = 0;
 	*end = walk.end;
 	return walk.count;
+}
+
+unsigned int symbol_cache_clues(const struct symbol_cache *cache, struct clue *clues)
+{
+	memcpy(clues, cache->clues, cache->clue_count * sizeof(*clues));
+	return cache->clue_count;
 }

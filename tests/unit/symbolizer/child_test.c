@@ -198,20 +198,35 @@ static void stopped_child_dies_with_its_parent(void **state)
 
 static void killed_child_is_replaced_with_one_warning(void **state)
 {
-	struct own_stack sample = actor_run("./alpha sample");
+	struct own_stack sample = actor_run("./alpha sample"), cut = sample;
 	struct actor bystander = actor_start("./alpha");
 	g_autofree char *warnings = NULL;
 
+	/* A stack that is cut is never taken for a repeat. */
+	cut.size = 8;
 	warnings_begin();
 	for (int i = 0; i < 3; i++) {
 		kill(stage.child, SIGKILL);
-		stack_put(sample_unwind(&sample));
+		stack_put(sample_unwind(&cut));
 	}
 	warnings = warnings_end();
 	assert_int_equal(count_matches(warnings, "warning: "), 1);
 	assert_stack(&sample, ALPHA_STACK);
 	assert_int_equal(stage.children, 4);
 	actor_finish(&bystander);
+}
+
+static void repeat_in_another_process_needs_no_child(void **state)
+{
+	struct own_stack first = actor_run("./alpha sample"), again = actor_run("./alpha sample");
+	struct own_stack other_caller = actor_run("./alpha load ./alpha.so");
+
+	assert_stack(&first, ALPHA_STACK);
+	kill(stage.child, SIGKILL);
+	assert_stack(&again, ALPHA_STACK);
+	assert_int_equal(stage.children, 1);
+	assert_stack(&other_caller, "alpha_leaf *plugin_run * main * complete");
+	assert_int_equal(stage.children, 2);
 }
 
 static void only_the_file_that_kills_is_banned(void **state)
@@ -251,6 +266,7 @@ static void replies_out_of_bounds_are_harmless(void **state)
 		{ .depth = STACK_MAX_DEPTH + 1 },
 		{ .depth = 1, .end = STACK_CUT_DEPTH + 1 },
 		{ .depth = 1, .text_bytes = WIRE_TEXT_BYTES + 1 },
+		{ .depth = 1, .clue_count = MAX_CLUES + 1 },
 	};
 	struct wire_result result = { .depth = 2, .text_bytes = 3 };
 	struct space_view view = { 0 };
@@ -283,6 +299,7 @@ int main(void)
 		stage_test(child_ignores_the_terminal),
 		stage_test(stopped_child_dies_with_its_parent),
 		stage_test(killed_child_is_replaced_with_one_warning),
+		stage_test(repeat_in_another_process_needs_no_child),
 		stage_test(only_the_file_that_kills_is_banned),
 		stage_test(hung_child_is_replaced),
 		cmocka_unit_test(replies_out_of_bounds_are_harmless),

@@ -274,6 +274,21 @@ static struct raw_stack copy_stack(struct tracee *tracee)
 	return raw;
 }
 
+/* Whatever fits the clues of an earlier stack must have come out as that one did. */
+static void check_clues(struct tracee *tracee, const struct address_space *space,
+			const struct raw_stack *raw, const char *text)
+{
+	struct solved_stack *solved = tracee->solved;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(tracee->solved); i++)
+		if (clues_fit(solved[i].clues, solved[i].count, space, raw))
+			assert_int_equal(g_str_hash(text), solved[i].text_hash);
+	solved += tracee->stacks++ % G_N_ELEMENTS(tracee->solved);
+	solved->count = symbol_cache_clues(tracee->world->cache, solved->clues);
+	solved->text_hash = g_str_hash(text);
+	assert_true(!solved->count || clues_fit(solved->clues, solved->count, space, raw));
+}
+
 const char *tracee_stack(struct tracee *tracee)
 {
 	static const char *const ends[] = { "complete", "cut-bytes", "cut-unwind", "cut-depth" };
@@ -288,6 +303,7 @@ const char *tracee_stack(struct tracee *tracee)
 	for (unsigned int i = 0; i < count; i++)
 		g_string_append_printf(text, "%s ", frames[i].function ?: "?");
 	g_string_append(text, ends[end]);
+	check_clues(tracee, &space, &raw, text->str);
 	g_free(tracee->text);
 	tracee->text = g_string_free(text, false);
 	return tracee->text;

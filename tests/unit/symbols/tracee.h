@@ -5,7 +5,7 @@
 
 #include "world.h"
 
-#include "symbols/raw_stack.h"
+#include "symbols/clues.h"
 
 struct tracee {
 	struct world *world;
@@ -19,6 +19,11 @@ struct tracee {
 	struct go_layout go;
 	uint64_t goid; /* as of the last tracee_stack() */
 	char *text;
+	struct solved_stack {
+		struct clue clues[MAX_CLUES];
+		unsigned int count, text_hash;
+	} solved[64];
+	size_t stacks;
 };
 
 /* Stopped at its first instruction. @argument may be NULL. */
