@@ -72,6 +72,8 @@ void ss_history_blame(const struct ss_history *history, u64 from, u64 now,
 	smp_rmb();
 	if (READ_ONCE(history->count) - count >= SS_HISTORY_LENGTH - READABLE_TURNS) {
 		memset(&wait->holder, 0, sizeof(wait->holder));
+		wait->holder_policy = 0;
+		wait->holder_priority = 0;
 		wait->held_ns = 0;
 		wait->idle_ns = 0;
 	}

@@ -6,6 +6,7 @@
 #include <linux/file.h>
 #include <linux/fs.h>
 #include <linux/slab.h>
+#include <linux/workqueue.h>
 
 #include "uprobe.h"
 
@@ -17,6 +18,48 @@ struct claim {
 /* Every recording's probes, from before they are registered until after they are gone. */
 static LIST_HEAD(all_probes);
 static DEFINE_MUTEX(all_probes_lock);
+
+struct change {
+	struct work_struct work;
+	struct ss_uprobe *uprobe;
+	bool is_removal;
+	int err;
+};
+
+static void make_change(struct work_struct *work)
+{
+	struct change *change = container_of(work, struct change, work);
+
+	if (change->is_removal)
+		ss_uprobe_unregister(change->uprobe);
+	else
+		change->err = ss_uprobe_register(change->uprobe);
+}
+
+/*
+ * A task with a fatal signal pending cannot get at a program's pages, so a recorder that was killed
+ * in mid-command would leave its breakpoints there for good. Nobody can kill a worker.
+ */
+static int change_in_worker(struct ss_probe *probe, bool is_removal)
+{
+	struct change change = { .uprobe = &probe->uprobe, .is_removal = is_removal };
+
+	INIT_WORK_ONSTACK(&change.work, make_change);
+	queue_work(system_unbound_wq, &change.work);
+	flush_work(&change.work);
+	destroy_work_on_stack(&change.work);
+	return change.err;
+}
+
+static int plant(struct ss_probe *probe)
+{
+	return change_in_worker(probe, false);
+}
+
+static void uproot(struct ss_probe *probe)
+{
+	change_in_worker(probe, true);
+}
 
 static struct claim *find_claim(const struct ss_probe *probe, const struct file *file)
 {
@@ -68,7 +111,7 @@ static void free_probe(struct ss_probe *probe)
 
 static void retire(struct ss_probe *probe, struct list_head *retired)
 {
-	ss_uprobe_unregister(&probe->uprobe);
+	uproot(probe);
 	list_move(&probe->link, retired);
 	WRITE_ONCE(probe->recording->probe_count, probe->recording->probe_count - 1);
 }
@@ -98,9 +141,9 @@ static int replant(const struct ss_probe *probe)
 	twin.uprobe.offset = probe->uprobe.offset;
 	twin.uprobe.semaphore = probe->uprobe.semaphore;
 	ss_probe_set_silent(&twin);
-	err = ss_uprobe_register(&twin.uprobe);
+	err = plant(&twin);
 	if (!err)
-		ss_uprobe_unregister(&twin.uprobe);
+		uproot(&twin);
 	ss_uprobe_sync();
 	return err;
 }
@@ -189,7 +232,7 @@ static int place(struct ss_probe *probe, struct file *file)
 	if (err)
 		return err;
 	ss_probe_set_handlers(probe);
-	err = add_claim(probe, file) ?: ss_uprobe_register(&probe->uprobe);
+	err = add_claim(probe, file) ?: plant(probe);
 	if (err) {
 		/* A registration that failed halfway was visible to running threads. */
 		ss_uprobe_sync();

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The hot path. on_switch() and on_wakeup() hold a runqueue lock and on_waking() may hold pi_lock,
- * so nothing here sleeps, wakes a task or writes memory that all CPUs share.
+ * The hot path. These probes may hold a runqueue lock or pi_lock, so nothing here sleeps or wakes a
+ * task. Only a thread's death writes memory that all CPUs share.
  */
 #include <linux/cgroup.h>
 #include <trace/events/sched.h>
@@ -167,7 +167,7 @@ static noinline void sample_wait(struct ss_cpu *cpu, const struct ss_cpu *queue,
 	struct off_cpu off = time_off_cpu(queue, thread, task, now);
 	u32 shift;
 
-	if (!settings->wait_period_ns || !thread->traced)
+	if (!thread->traced)
 		return;
 	shift = period_shift(cpu, &cpu->wait_limiter, thread, off.blocked_ns + off.runqueue_ns,
 			     now);
@@ -178,6 +178,7 @@ static noinline void sample_wait(struct ss_cpu *cpu, const struct ss_cpu *queue,
 static __always_inline void switch_in(struct ss_cpu *cpu, struct ss_thread *thread,
 				      struct task_struct *task, u64 now)
 {
+	const struct ss_settings *settings = &cpu->recording->settings;
 	struct ss_cpu *queue = cpu;
 	struct off_cpu off;
 
@@ -188,7 +189,7 @@ static __always_inline void switch_in(struct ss_cpu *cpu, struct ss_thread *thre
 
 	off = time_off_cpu(queue, thread, task, now);
 	/* What the base periods do not keep, longer ones would not. */
-	if (unlikely(is_kept(&cpu->recording->settings, thread, &off, 0)))
+	if (unlikely(is_kept(settings, thread, &off, 0)) && settings->wait_period_ns)
 		sample_wait(cpu, queue, thread, task, now);
 
 	begin_update(thread);
@@ -242,8 +243,7 @@ static void on_switch(void *data, bool preempt, struct task_struct *prev,
 	struct ss_thread *in = ss_threads_find(&recording->threads, next);
 	struct ss_thread *out = cpu->running;
 
-	/* It may have joined while it ran, and a CPU's last switches before going offline are
-	 * unseen. */
+	/* It may have joined while it ran. */
 	if (!out || READ_ONCE(out->task) != prev)
 		out = ss_threads_find(&recording->threads, prev);
 	cpu->running = in;

@@ -160,6 +160,9 @@ void ss_recording_destroy(struct ss_recording *recording)
 		for_each_possible_cpu(id)
 			ss_ring_destroy(&per_cpu_ptr(recording->cpus, id)->ring);
 	}
+	/* An interrupt still reads its irq_work just after marking it done. */
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		synchronize_rcu();
 	free_percpu(recording->cpus);
 	vfree(recording->cursors);
 	ss_threads_destroy(&recording->threads);

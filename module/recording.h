@@ -37,8 +37,10 @@ struct ss_cpu {
 	struct hrtimer timer;
 	u64 last_tick_ns, ticks;
 
+	/* A traced thread that may still be queued here. Only a hint: any CPU may clear it. */
+	const struct ss_thread *waiter;
+
 	/* Written under this CPU's runqueue lock, and read from anywhere. */
-	const struct ss_thread *waiter; /* a traced thread that may still be queued here */
 	const void *throttled_group; /* the last group seen to run out of quota here, and when */
 	u64 throttled_ns;
 	struct ss_history history;

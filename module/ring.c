@@ -12,12 +12,13 @@ static void wake_readers_in_thread(struct work_struct *work)
 /*
  * Under PREEMPT_RT the wait queue's lock sleeps. Threaded irq_work will not do there: an offline
  * CPU keeps what was queued on it, and closing the recording would wait until it came back.
+ * Elsewhere the reader is woken at once, since a starved worker would let the ring overflow.
  */
 static void wake_readers(struct irq_work *work)
 {
 	struct ss_ring *ring = container_of(work, struct ss_ring, wakeup);
 
-	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+	if (IS_ENABLED(CONFIG_PREEMPT_RT) || IS_ENABLED(CONFIG_PROVE_RAW_LOCK_NESTING))
 		queue_work(system_unbound_wq, &ring->threaded_wakeup);
 	else
 		wake_up_interruptible(ring->readers);
@@ -149,7 +150,7 @@ bool ss_ring_wants_reader(const struct ss_ring *ring)
 
 void ss_ring_commit(struct ss_ring *ring, const struct stallsnoop_header *header)
 {
-	bool was_filling = bytes_used(ring, ring->shared->head) >= ring->size / 4;
+	bool was_filling = ss_ring_wants_reader(ring);
 
 	ring->head += header->size;
 	/* Pairs with the reader's acquire: the record is whole before the head passes it. */

@@ -12,7 +12,7 @@ struct ss_ring {
 	struct stallsnoop_ring *shared; /* user space maps it read-only, so it can be trusted */
 	const u64 *tail; /* user space writes it, so it cannot */
 	char *data;
-	u64 head; /* ahead of shared->head while a record is open */
+	u64 head; /* ahead of shared->head by any padding before an open record */
 	u32 size;
 	struct irq_work wakeup;
 	struct work_struct threaded_wakeup;

@@ -17,7 +17,7 @@
 #define mul_u64_u64_div_u64(a, b, c) ((__u64)((unsigned __int128)(a) * (b) / (c)))
 #endif
 
-/* Periods stay below 2^42, so a shifted one, or the sum of two, fits in 64 bits. */
+/* Periods are at most 2^42, so a shifted one, or the sum of two, fits in 64 bits. */
 #define SS_MAX_SHIFT 20
 #define SS_LIMIT_BURST 100
 #define SS_LIMIT_WINDOW_NS 1000000000ULL

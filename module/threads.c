@@ -120,6 +120,9 @@ struct ss_thread *ss_threads_leave(struct ss_threads *threads, struct task_struc
 	struct ss_thread *thread;
 	unsigned long flags;
 
+	/* Every exec on the machine comes here, and should not queue for the lock. */
+	if (!ss_threads_find_traced(threads, task))
+		return NULL;
 	raw_spin_lock_irqsave(&threads->lock, flags);
 	thread = ss_threads_find_traced(threads, task);
 	if (thread)

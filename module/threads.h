@@ -138,9 +138,9 @@ static inline u16 ss_sleep_flags(const struct task_struct *task)
 	unsigned int state = READ_ONCE(task->__state);
 	u16 flags = task->in_iowait ? STALLSNOOP_WAIT_IO : 0;
 
-	if (state & TASK_UNINTERRUPTIBLE)
+	if (state & (TASK_UNINTERRUPTIBLE | TASK_RTLOCK_WAIT))
 		flags |= STALLSNOOP_WAIT_UNINTERRUPTIBLE;
-	if (state & (__TASK_STOPPED | __TASK_TRACED) || task->frozen)
+	if (state & (__TASK_STOPPED | __TASK_TRACED | TASK_FROZEN) || task->frozen)
 		flags |= STALLSNOOP_WAIT_STOPPED;
 	return flags;
 }

@@ -8,6 +8,7 @@
 
 #define RDI 5
 #define RSI 4
+#define BREAKPOINT 0xcc
 #define LOOPS 5
 #define COROUTINE_ID 42
 
@@ -185,6 +186,46 @@ static void test_tail_calls(void)
 	check_equal(take_hits(recording), LOOPS);
 }
 
+static void check_unpatched(void)
+{
+	check(*(volatile const unsigned char *)probed != BREAKPOINT);
+}
+
+static bool has_gone_into_the_kernel(pid_t pid)
+{
+	char path[32], state = 0;
+	FILE *stat;
+
+	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+	check(stat = fopen(path, "re"));
+	check(fscanf(stat, "%*d (%*[^)]) %c", &state) == 1 && !fclose(stat));
+	return state == 'D' || state == 'Z';
+}
+
+/* Stopping waits for a grace period before it comes to the probes. */
+static void test_killed_while_stopping(void)
+{
+	struct actor actor = hire();
+
+	for (int round = 0; round < 3; round++) {
+		struct recording *recording = trace(&actor);
+		pid_t stopper;
+
+		add_probe(recording, open_program(), probed);
+		act(&actor, call);
+		check_equal(take_hits(recording), 1);
+		stopper = fork();
+		if (!stopper)
+			_exit(tell(recording, STOP));
+		while (!has_gone_into_the_kernel(stopper))
+			;
+		check(!kill(stopper, SIGKILL) && waitpid(stopper, NULL, 0) == stopper);
+		connect_to_module();
+		tell(recording, STOP);
+		act(&actor, check_unpatched);
+	}
+}
+
 /* Versions of a file that holds one function, probed at offset 1: "nop; mov $1, %eax; ret". */
 static const unsigned char returns_1[] = { 0x90, 0xb8, 1, 0, 0, 0, 0xc3 };
 static const unsigned char returns_2[] = { 0xb8, 2, 0, 0, 0, 0x90, 0x90, 0xc3 };
@@ -287,6 +328,7 @@ int main(int argc __attribute__((unused)), char **argv)
 		{ "hits", test_hits },
 		{ "membership", test_membership },
 		{ "tail-calls", test_tail_calls },
+		{ "killed-while-stopping", test_killed_while_stopping },
 		{ "shared-layer", test_shared_layer },
 		{ "rewritten-file", test_rewritten_file },
 	};

@@ -219,8 +219,10 @@ static void killed_child_is_replaced_with_one_warning(void **state)
 static void repeat_in_another_process_needs_no_child(void **state)
 {
 	struct own_stack first = actor_run("./alpha sample"), again = actor_run("./alpha sample");
-	struct own_stack other_caller = actor_run("./alpha load ./alpha.so");
+	struct own_stack other_caller;
 
+	stage_copy("alpha.so", "plugin.so");
+	other_caller = actor_run("./alpha load ./plugin.so");
 	assert_stack(&first, ALPHA_STACK);
 	kill(stage.child, SIGKILL);
 	assert_stack(&again, ALPHA_STACK);
