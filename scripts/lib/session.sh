@@ -4,8 +4,8 @@
 # The host's side of a running guest, whose state is one directory. Requests and replies are lines
 # on a virtio port (see guest/agent); scripts and their output travel through the share.
 
-BOOT_SECONDS=180
-ANSWER_SECONDS=20
+BOOT_SECONDS=$((180 * ${PATIENCE:-1}))
+ANSWER_SECONDS=$((20 * ${PATIENCE:-1}))
 STATUS_TIMED_OUT=124
 STATUS_GUEST_FAILED=125
 
@@ -94,8 +94,7 @@ write_guest_settings() {
 		BUILD "$BUILD" \
 		PATH "$BUILD:$BUILD/workloads:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin" \
 		STALLSNOOP_KO "$BUILD/$release/stallsnoop.ko" \
-		STALLSNOOP_SHARE "$2" \
-		STALLSNOOP_TREE "$TREE"
+		STALLSNOOP_SHARE "$2"
 	printf 'modules=%q\n' "$1/lib/modules/$release"
 }
 

@@ -84,13 +84,13 @@ load helpers
 # bats test_tags=one-kernel
 @test "memory and disk stay flat over 20 windows while processes come and go" {
 	GUEST_SECONDS=180 guest <<-'EOF'
+		anonymous_kb() { awk '/^RssAnon/ { print $2 }' /proc/$1/status; }
 		start_tracer live stallctl start --foreground --directory state --keep 1s --max-size 8M
 		pid=$(<live.pid)
 		(while :; do sleeper --sleeps=5 --ms=2 >/dev/null; done) &
 		for ((i = 0; i < 12; i++)); do
 			sleep 2
-			echo "{\"kb\": $(awk '/^RssAnon/ { kb += $2 } END { print kb }' /proc/$pid/status \
-				"/proc/$(tr -d ' ' </proc/$pid/task/$pid/children)/status"),
+			echo "{\"kb\": $(anonymous_kb $pid), \"child_kb\": $(anonymous_kb $(</proc/$pid/task/$pid/children)),
 				\"status\": $(stallctl status --json),
 				\"bytes\": $(du -sb state 2>/dev/null | cut -f1), \"files\": $(ls /proc/$pid/fd | wc -l)}"
 		done >"$OUT/usage"

@@ -13,7 +13,7 @@ PATH=$BUILD:$PATH
 # inside.bash, stops at the first failure, and starts in a directory on tmpfs.
 guest() {
 	"$TREE/scripts/vm" --timeout $((${GUEST_SECONDS:-90} * ${PATIENCE:-1})) exec "$GUEST" \
-		"OUT=${OUT@Q} PATIENCE=${PATIENCE:-1}; source ${TREE@Q}/tests/guest/inside.bash; ${1-$(cat)}"
+		"OUT=${OUT@Q}; export PATIENCE=${PATIENCE:-1}; source ${TREE@Q}/tests/guest/inside.bash; ${1-$(cat)}"
 }
 
 setup() {

@@ -30,22 +30,30 @@ every_record_is_counted() {
 	contains "$output" '[Ll]ost records:? [1-9]|[1-9][0-9,]* (records )?(were )?lost'
 }
 
-@test "with a full ring, every record is counted and damaged pauses are incomplete" {
-	guest <<-'EOF'
+# overflow_ring PAUSES WORKERS [PREFIX...]: they come while the recorder is stopped.
+overflow_ring() {
+	guest "
 		load_module ring_kb=64
-		start_gated indexer-ldc --gated=1 --pauses=30 --heap=0 --workers=24
-		start_recording capture -p $WORKLOAD
+		start_gated ${*:3} indexer-ldc --gated=1 --pauses=$1 --heap=0 --workers=$2
+		start_recording capture -p \$WORKLOAD
 		signal_tracer capture STOP
-		collect 30
+		collect $1
 		signal_tracer capture CONT
 		stop_tracer capture
-		finish_gated
-	EOF
+		finish_gated"
 	every_record_is_counted
-	expect 'pauses | length | at_most($account.pauses)'
-	expect 'pauses | map(select(.complete == false)) | length | at_least(1)'
-	expect 'pauses | all(.complete == false or
+}
+
+@test "with a full ring, every record is counted and no pause lacks threads without saying so" {
+	overflow_ring 30 24
+	expect 'pauses | (length | at_most($account.pauses)), each(.complete == false or
 		(.threads | map(select(.stopped_ns and .resumed_ns)) | length | equals($account.threads)))'
+}
+
+# Smaller pauses may fill it just between two of them.
+@test "a pause that is too big for the ring is incomplete" {
+	overflow_ring 2 150 taskset -c 0
+	expect 'pauses | map(.complete) | equals([false])'
 }
 
 @test "a loss is reported although silence follows, and no wait is invented across it" {
@@ -60,7 +68,7 @@ every_record_is_counted() {
 	every_record_is_counted
 	expect 'waits | map(select(.cause == "sleep")) |
 		(length | at_most(999)), each(.blocked_ns | at_most($account.longest_ns))'
-	expect 'records("thread") | of($account.pid) | all(.switches | at_least($account.sleeps / 2))'
+	expect 'records("thread") | of($account.pid) | each(.switches | at_least($account.sleeps / 2))'
 }
 
 @test "signals that the kernel sends leave its log clean" {

@@ -19,7 +19,9 @@ reach_the_root() {
 		redis-server --bind 127.0.0.1 --save '' >"$OUT/redis.err" &
 		await_line $! "$OUT/redis.err" 'Ready to accept'
 		start_recording capture -p $! --frequency 499
-		redis-benchmark -c 4 -n 1000 -t set,get,lpush,lrange_100 -q >/dev/null
+		for ((end = SECONDS + 3; SECONDS < end;)); do
+			redis-benchmark -c 4 -n 1000 -t set,get,lpush,lrange_100 -q >/dev/null
+		done
 		stop_tracer capture
 	EOF
 	reach_the_root redis-server
@@ -54,7 +56,7 @@ reach_the_root() {
 
 # bats test_tags=one-kernel
 @test "xz" {
-	guest 'record --frequency 299 -- xz -T2 --block-size=256K -c "$(realpath /lib/x86_64-linux-gnu/libc.so.6)"; rm "$OUT/account"'
+	record --frequency 299 -- sh -c 'timeout 3 seq 1000000000 | xz -T2 --block-size=256K >/dev/null'
 	reach_the_root xz
 }
 

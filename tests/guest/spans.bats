@@ -41,7 +41,7 @@ summary_has() {
 	run ! grep -q /index capture.db
 	mv capture.db before.db
 
-	record --spans --span-min 250ms -- marked
+	record --spans --span-min 700ms -- marked
 	expect 'spans | labelled("request") | length | equals(1)'
 	summary_has 'labelled("request", "parse")[0] | [.count, .p50_ns] | equals([100, null])'
 	stallctl diff --json before.db capture.db | jq -e '.labels[0] |
@@ -52,7 +52,7 @@ summary_has() {
 	guest 'record --span "table=func:$BUILD/workloads/marked:look_up,key=str:arg1" \
 		--span "row=func:$BUILD/workloads/marked:look_up,key=int:arg2" -- marked --slow=0'
 	expect 'spans | (map([.["label"], .key]) | sort | equals([["row", "-7"], ["table", "users"]])),
-		each(.blocked_ns | at_least(15e6))'
+		each(.blocked_ns | at_least(50e6))'
 	contains "$(<capture.err)" 'warning: span table.*return address'
 }
 

@@ -35,7 +35,7 @@ handler_stacks_are_whole() {
 
 # bats test_tags=one-kernel
 @test "200 processes that live for 5 ms are all named" {
-	record --wait-period 1ms --max-rate 0 -- sh -c 'for i in $(seq 200); do sleeper --sleeps=1 --ms=5; done'
+	record --wait-period 1us --max-rate 0 -- sh -c 'for i in $(seq 200); do sleeper --sleeps=1 --ms=5; done'
 	expect '[waits[] | select(.comm == "sleeper" and (.stack | in_order(["inner", "outer", "main"])))
 		| .pid] | unique | (length | equals(200)), equals($accounts | map(.pid) | sort)'
 }

@@ -30,7 +30,7 @@ load helpers
 	EOF
 	expect 'waits | under("crunch_numbers") | caused("throttled") |
 		total(.weight_ns) | near($account.lost_ns; 10)'
-	expect 'waits | all(.preempted_by.tid != 0)'
+	expect 'waits | each(.preempted_by.comm // "" | must(startswith("swapper") | not; "no idle task"))'
 	first_screen 'Throttled .* faults\[[0-9]+\].*crunch_numbers' \
 		'cgroup /limited .*quota of 20\.0 ms per 100\.0 ms'
 }

@@ -62,10 +62,10 @@ in_storm() {
 		load_module max_tasks=16
 		cp "$(type -P storm)" doomed
 		start_recording capture -a --gc-signals 40,41 --span "call=func:$PWD/doomed:probed"
-		./doomed tasks $((10 + ROUNDS)) &
-		await test /proc/$!/exe -ef doomed
+		exec {program}<doomed
+		./doomed tasks 10
 		rm doomed
-		wait $!
+		/proc/self/fd/$program tasks $ROUNDS
 		indexer-ldc --pauses=1 --heap=0 --workers=20 >/dev/null
 		stop_tracer capture
 	EOF

@@ -20,9 +20,13 @@ public class Safepoints {
 	}
 
 	static void holdUpCollection() throws InterruptedException {
-		long start = System.nanoTime();
-		result = countWithoutPolls(10_000_000);
-		int rounds = (int) Math.min(2e9, 1e7 * 400e6 / (System.nanoTime() - start));
+		long fastest = Long.MAX_VALUE;
+		for (int i = 0; i < 5; i++) {
+			long start = System.nanoTime();
+			result = countWithoutPolls(2_000_000);
+			fastest = Math.min(fastest, System.nanoTime() - start);
+		}
+		int rounds = (int) Math.min(2e9, 2e6 * 400e6 / fastest);
 		Thread counter = new Thread(() -> {
 			started = true;
 			result = countWithoutPolls(rounds);

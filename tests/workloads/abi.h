@@ -20,7 +20,7 @@
 #define PAGE 4096
 #define MAX_CPUS 64
 #define LOG_BYTES (256 << 20)
-#define PATIENCE_SECONDS 60
+#define PATIENCE_SECONDS (60LL * atoi(getenv("PATIENCE") ?: "1"))
 
 #define check(condition) \
 	((condition) ? (void)0 : errx(1, "%s:%d: not true: %s", __FILE__, __LINE__, #condition))

@@ -18,15 +18,6 @@ struct actor {
 	int reads_from; /* the child's */
 };
 
-static inline void pin(pid_t pid, int cpu)
-{
-	cpu_set_t set;
-
-	CPU_ZERO(&set);
-	CPU_SET(cpu, &set);
-	check(!sched_setaffinity(pid, sizeof(set), &set));
-}
-
 static inline void begin(const struct actor *actor, void (*action)(void))
 {
 	check(write(actor->orders, &action, sizeof(action)) == sizeof(action));

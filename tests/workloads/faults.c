@@ -116,7 +116,7 @@ static KEEP_FRAME void encode_frame(void)
 
 static void prepare_hog(void)
 {
-	pin_to_cpu(0);
+	pin(0, 0);
 	fork_helper("encoder", encode_frame, 10);
 }
 

@@ -101,7 +101,7 @@ static void ping_pong(void)
 {
 	char byte;
 
-	pin_to_cpu(0);
+	pin(0, 0);
 	if (pipe(there) || pipe(back))
 		err(1, "pipe");
 	if (!fork()) {

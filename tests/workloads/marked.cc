@@ -12,13 +12,13 @@
 
 extern "C" KEEP_FRAME int look_up(const char *table, long row)
 {
-	usleep(20000);
+	usleep(100000);
 	return *table + (int)row;
 }
 
 static KEEP_FRAME void read_from_archive(void)
 {
-	usleep(300000);
+	usleep(800000);
 }
 
 static void handle(int number)

@@ -13,7 +13,7 @@ static sem_t early, late, never;
 
 static void *spin_on_cpu_0(void *cpu_ns)
 {
-	pin_to_cpu(0);
+	pin(0, 0);
 	spin_ms(600);
 	*(long long *)cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	return NULL;

@@ -6,13 +6,24 @@
  *   --ms=N      for how long each time (50)
  */
 #include <stdio.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "workload.h"
 
+static long blocks_so_far(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_SELF, &usage);
+	return usage.ru_nvcsw;
+}
+
+/* A sleep whose timer runs out while the emulator is held up never leaves the CPU. */
 KEEP_FRAME static void inner(int ms)
 {
-	usleep(ms * 1000);
+	for (long before = blocks_so_far(); blocks_so_far() == before;)
+		usleep(ms * 1000);
 }
 
 KEEP_FRAME static void outer(int ms)

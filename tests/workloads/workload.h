@@ -39,13 +39,13 @@ static inline __attribute__((always_inline)) void spin_ms(long long ms)
 			;
 }
 
-static inline void pin_to_cpu(int cpu)
+static inline void pin(pid_t task, int cpu)
 {
 	cpu_set_t set;
 
 	CPU_ZERO(&set);
 	CPU_SET(cpu, &set);
-	if (sched_setaffinity(0, sizeof(set), &set))
+	if (sched_setaffinity(task, sizeof(set), &set))
 		err(1, "sched_setaffinity");
 }
 

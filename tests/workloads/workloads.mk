@@ -5,7 +5,7 @@
 # NAME-ldc, NAME-gdc and, if NEWER_LDC names a compiler, NAME-newer.
 
 workload_names = $(patsubst tests/workloads/%.$(1),%,$(wildcard tests/workloads/*.$(1)))
-WORKLOADS := $(foreach language,c cc cpp go java cs,$(call workload_names,$(language))) \
+WORKLOADS := $(foreach language,c cc go java cs,$(call workload_names,$(language))) \
 	$(foreach compiler,ldc gdc $(if $(NEWER_LDC),newer),\
 		$(addsuffix -$(compiler),$(call workload_names,d))) \
 	sleeper-fp
@@ -28,9 +28,6 @@ $(WORKLOAD_DIR)/%-fp: tests/workloads/%.c $(WORKLOAD_HEADERS) | $(WORKLOAD_DIR)
 	$(CC) $(WORKLOAD_FLAGS) -fno-omit-frame-pointer -o $@ $< $(WORKLOAD_LIBS)
 
 $(WORKLOAD_DIR)/%: tests/workloads/%.cc $(WORKLOAD_HEADERS) | $(WORKLOAD_DIR)
-	$(CXX) $(WORKLOAD_FLAGS) -o $@ $< $(WORKLOAD_LIBS)
-
-$(WORKLOAD_DIR)/%: tests/workloads/%.cpp $(WORKLOAD_HEADERS) | $(WORKLOAD_DIR)
 	$(CXX) $(WORKLOAD_FLAGS) -o $@ $< $(WORKLOAD_LIBS)
 
 $(WORKLOAD_DIR)/%-ldc: tests/workloads/%.d | $(WORKLOAD_DIR)

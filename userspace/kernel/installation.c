@@ -48,11 +48,11 @@ static gzFile open_configuration(void)
 
 int installation_check_options(struct error *finding)
 {
-	const char *missing[] = { "CONFIG_MODULES=y",	    "CONFIG_TRACEPOINTS=y",
-				  "CONFIG_STACKTRACE=y",    "CONFIG_KALLSYMS=y",
-				  "CONFIG_PERF_EVENTS=y",   "CONFIG_UPROBES=y",
-				  "CONFIG_CGROUPS=y",	    "CONFIG_NET=y",
-				  "CONFIG_SECCOMP_FILTER=y" };
+	const char *missing[] = { "CONFIG_MODULES=y",	     "CONFIG_TRACEPOINTS=y",
+				  "CONFIG_STACKTRACE=y",     "CONFIG_KALLSYMS=y",
+				  "CONFIG_PERF_EVENTS=y",    "CONFIG_UPROBES=y",
+				  "CONFIG_CGROUPS=y",	     "CONFIG_NET=y",
+				  "CONFIG_SECCOMP_FILTER=y", "CONFIG_SMP=y" };
 	g_autoptr(GString) list = g_string_new(NULL);
 	gzFile file = open_configuration();
 	char line[256];

@@ -256,5 +256,9 @@ GHashTable *peek_threads(GArray *requests, uint32_t stack_bytes)
 			next++;
 	}
 	warn_of_limit(peeks);
+	if (g_hash_table_size(peeks) < requests->len)
+		log_warning("a process's memory could not be read in time, so %u of the threads "
+			    "that are still waiting have no stacks",
+			    requests->len - g_hash_table_size(peeks));
 	return peeks;
 }

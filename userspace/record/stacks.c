@@ -14,6 +14,7 @@
 /* Modules come and go, so a kernel address keeps its name only so long. */
 #define KERNEL_MEMO_NS (10 * NS_PER_S)
 #define KERNEL_MEMO_ENTRIES 2048
+#define KERNEL_NAMES 16384
 
 /* The most that lie between the end of a switch and the scheduler. */
 #define SWITCH_FRAMES 4
@@ -171,6 +172,9 @@ static void name_kernel_stack(struct stacks *stacks, const struct stallsnoop_sta
 	    g_hash_table_size(stacks->kernel_stacks) >= KERNEL_MEMO_ENTRIES) {
 		g_hash_table_remove_all(stacks->kernel_stacks);
 		g_hash_table_foreach_remove(stacks->kernel_names, is_module_name, NULL);
+		/* CPU samples would in time bring every address in the kernel. */
+		if (g_hash_table_size(stacks->kernel_names) > KERNEL_NAMES)
+			g_hash_table_remove_all(stacks->kernel_names);
 		stacks->kernel_memo_ns = now;
 	}
 	known = g_hash_table_lookup(stacks->kernel_stacks, key);

@@ -100,7 +100,7 @@ enum stallsnoop_attribute {
 	STALLSNOOP_A_WAIT_PERIOD_NS = 22, /* u64 */
 	STALLSNOOP_A_RUNQUEUE_PERIOD_NS = 23, /* u64 */
 	STALLSNOOP_A_SAMPLE_PERIOD_NS = 24, /* u64: the mean */
-	STALLSNOOP_A_MAX_RATE = 25, /* u32: sampled stacks a second on each CPU; 0: no limit */
+	STALLSNOOP_A_MAX_RATE = 25, /* u32: sampled stacks of each kind, a second and CPU; 0: any */
 	STALLSNOOP_A_STOP_SIGNALS = 26, /* u64: bit n - 1 for signal n */
 	STALLSNOOP_A_RESUME_SIGNALS = 27, /* u64 */
 	STALLSNOOP_A_CURSOR = 28, /* u32 */

@@ -44,15 +44,19 @@ func sleepInKernel() {
 	}
 }
 
+var reading = make(chan struct{})
+
 //go:noinline
 func readPipe(fd int) {
 	announce("readPipe")
+	close(reading)
 	syscall.Read(fd, make([]byte, 1))
 }
 
 //go:noinline
 func writePipe(fd int) {
 	announce("writePipe")
+	<-reading
 	time.Sleep(100 * time.Millisecond)
 	syscall.Write(fd, []byte{0})
 }
@@ -109,9 +113,15 @@ func hog(rounds int, started *int32) {
 func holdUpCollection() {
 	var started int32
 
-	start := time.Now()
-	spin(1e7)
-	rounds := int(1e7 * 400 * time.Millisecond / time.Since(start))
+	fastest := time.Hour
+	for i := 0; i < 5; i++ {
+		start := time.Now()
+		spin(2e6)
+		if took := time.Since(start); took < fastest {
+			fastest = took
+		}
+	}
+	rounds := int(2e6 * 400 * time.Millisecond / fastest)
 	together(func() { hog(rounds, &started) }, func() {
 		for atomic.LoadInt32(&started) == 0 {
 			runtime.Gosched()
