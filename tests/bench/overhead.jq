@@ -6,14 +6,25 @@ def cost: .result | .busy_ns / .operations;
 def tenths: . * 10 | round / 10;
 def shown(value): [value?][0] // "-";
 
-. as $rows |
+def mean: add / length;
+
+# Repeated runs become their mean, in the place of the first, with its standard error.
+def merge_repeats: to_entries | group_by(.value | [.work, .tracer]) | sort_by(.[0].key) |
+	map(map(.value) | map(cost) as $costs | ($costs | mean) as $mean |
+		if length == 1 then .[0] else
+			(map(.delivered.lost | values) | add) as $lost | .[0] |
+			.result.busy_ns = $mean * .result.operations | .delivered.lost = $lost |
+			.error = ($costs | (map(pow(. - $mean; 2)) | mean) / (length - 1) | sqrt / $mean)
+		end);
+
+merge_repeats | . as $rows |
 def find($work; $tracer): $rows[] | select(.work == $work and .tracer == $tracer);
 def added: cost - (find(.work; "none") | cost);
 
-["WORK", "TRACER", "COST", "ADDED", "SLOWER", "OFFCPUTIME/THIS", "EVENTS", "STACKS", "LOST", "BYTES/OP",
+["WORK", "TRACER", "COST", "ERROR", "ADDED", "SLOWER", "OFFCPUTIME/THIS", "EVENTS", "STACKS", "LOST", "BYTES/OP",
 	"PEAK MIB"],
 (.[] | [
-	.work, .tracer, (cost | round),
+	.work, .tracer, (cost | round), shown(.error | values | "\(100 * . | tenths)%"),
 	shown(select(.tracer != "none") | added | round),
 	shown(select(.tracer != "none") | "\(100 * added / (cost - added) | tenths)%"),
 	shown(select(.tracer != "none" and added >= 1) | (find(.work; "offcputime") | added) / added | tenths),

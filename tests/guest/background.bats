@@ -99,11 +99,13 @@ load helpers
 		stop_tracer live
 		publish capture.db
 	EOF
-	# The symbol cache is still filling, and has a cap and tests of its own.
-	jq -s '.[2:] | map(.kb -= .status.background.symbol_cache.bytes / 1024)' usage >account
-	expect '$account | (length | equals(10)), (map(.bytes) | max | at_most(8 * 1048576)),
-		(.[-1].kb - .[0].kb | at_most(2048)), (.[-1].files - .[0].files | at_most(4))'
-	expect '(stats.duration_ns | at_least(1e9), at_most(12e9)), (waits | named("sleeper") | length | at_least(1))'
+	# The symbol cache is still filling, and has a cap and tests of its own. So are the recorder's
+	# memos, which level off about 1.3 MiB above where they are after the first two readings.
+	jq -s '.[2:] | map(.child_kb -= .status.background.symbol_cache.bytes / 1024)' usage >account
+	expect 'def growth(field): (.[-3:] | map(field) | min) - (.[:3] | map(field) | min);
+		$account | (length | equals(10)), (map(.bytes) | max | at_most(8 * 1048576)),
+		(growth(.kb), growth(.child_kb) | at_most(2048)), (growth(.files) | at_most(4))'
+	expect '(stats.duration_ns | at_least(1e9), at_most(12e9 * patience)), (waits | named("sleeper") | length | at_least(1))'
 }
 
 # bats test_tags=one-kernel

@@ -15,9 +15,13 @@ def must(condition; $expected):
 def equals($value): must(. == $value; $value | tojson);
 def at_least($value): must(type == "number" and . >= ($value + 0); "at least \($value)");
 def at_most($value): must(type == "number" and . <= $value; "at most \($value)");
+
+# On a debugging kernel, what lies between a workload's clock and ours takes many times longer.
+def patience: $ENV.PATIENCE // 1 | tonumber;
 def near($value; $percent):
-	must(type == "number" and (. - $value | fabs) <= $value * $percent / 100;
-		"\($value) within \($percent)%");
+	([$percent * patience, 50] | min) as $allowed |
+	must(type == "number" and (. - $value | fabs) <= $value * $allowed / 100;
+		"\($value) within \($allowed)%");
 
 # Unlike "all", it does not hold for an empty array.
 def each(check): must(length > 0; "something to check"), (.[] | check);

@@ -112,5 +112,5 @@ pauses_by_program() {
 # bats test_tags=one-kernel
 @test "-d ends a recording by itself" {
 	record -a -d 500ms
-	expect 'stats.duration_ns | at_least(500e6), at_most(5e9)'
+	expect 'stats.duration_ns | at_least(500e6), at_most(5e9 * patience)'
 }
