@@ -22,6 +22,7 @@ agrees_by_site() {
 }
 
 @test "an allocator that calls another counts once" {
+	guest 'load_module ring_kb=8192'
 	record --alloc=1000 --max-rate 0 -- allocations
 	agrees_by_site 0 50
 }
@@ -40,6 +41,7 @@ agrees_by_site() {
 
 # bats test_tags=one-kernel
 @test "D's allocations" {
+	guest 'load_module ring_kb=8192'
 	for compiler in ldc gdc ${NEWER_LDC:+newer}; do
 		record --alloc=1000 --max-rate 0 -- "buffers-$compiler"
 		agrees_by_site 1 50

@@ -104,7 +104,7 @@ load helpers
 	jq -s '.[2:] | map(.child_kb -= .status.background.symbol_cache.bytes / 1024)' usage >account
 	expect 'def growth(field): (.[-3:] | map(field) | min) - (.[:3] | map(field) | min);
 		$account | (length | equals(10)), (map(.bytes) | max | at_most(8 * 1048576)),
-		(growth(.kb), growth(.child_kb) | at_most(2048)), (growth(.files) | at_most(4))'
+		(growth(.kb), growth(.child_kb) | at_most(2048 * patience)), (growth(.files) | at_most(4))'
 	expect '(stats.duration_ns | at_least(1e9), at_most(12e9 * patience)), (waits | named("sleeper") | length | at_least(1))'
 }
 

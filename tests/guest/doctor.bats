@@ -8,6 +8,7 @@ load helpers
 # Gives the guest a writable copy of its modules' directory, with our module in it.
 INSTALL='
 	modules=/lib/modules/$(uname -r)
+	mkdir -p $modules
 	mount -t tmpfs none $modules
 	install_module() { mkdir -p $modules/updates; cp "$1" $modules/updates/; depmod 2>/dev/null; }'
 

@@ -101,3 +101,15 @@ load helpers
 	[[ $(grep -c Deadlock live.out) == 1 ]]
 	run ! grep -E 'Blocked .* pool\[' live.out
 }
+
+# bats test_tags=one-kernel
+@test "watch and the metrics know an event loop that never blocks in its poll" {
+	guest <<-'EOF'
+		stallctl start --directory state -n faults --metrics stallsnoop.prom
+		stallctl watch --min 100ms -- faults loop <<<'' >"$OUT/live.out" 2>"$OUT/live.err"
+		stallctl stop
+		publish stallsnoop.prom
+	EOF
+	contains "$(<live.out)" 'Blocked .* asleep, in usleep < sleep_in_busy_loop'
+	contains "$(<stallsnoop.prom)" '^stallsnoop_stall_seconds_total\{cause="sleep"\} (0\.[2-9]|[1-9])'
+}

@@ -2,6 +2,7 @@
 /* Plants the fault that its argument names, once a step, and measures the time that it cost. */
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -187,6 +188,18 @@ static KEEP_FRAME void commit_journal(void)
 	close(disk);
 }
 
+/* Too busy ever to block in its poll, so only CPU samples show that it is an event loop. */
+static KEEP_FRAME void sleep_in_busy_loop(void)
+{
+	struct epoll_event event;
+	int events = epoll_create1(0);
+
+	while (clock_ns(CLOCK_THREAD_CPUTIME_ID) < 1500 * NS_PER_MS)
+		for (int i = 0; i < 100; i++)
+			epoll_wait(events, &event, 1, 0);
+	usleep(200000);
+}
+
 static void work_and_rest(void)
 {
 	for (int i = 0; i < 10; i++) {
@@ -201,10 +214,15 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*step)(void), (*prepare)(void);
 	} faults[] = {
-		{ "lock", contend, prepare_lock },	 { "quota", crunch_numbers, NULL },
-		{ "hog", serve_requests, prepare_hog },	 { "stop", serve_requests, prepare_stop },
-		{ "deadlock", deadlock, NULL },		 { "fsync", commit_journal, NULL },
-		{ "none", work_and_rest, prepare_lock }, { NULL, NULL, NULL },
+		{ "lock", contend, prepare_lock },
+		{ "quota", crunch_numbers, NULL },
+		{ "hog", serve_requests, prepare_hog },
+		{ "stop", serve_requests, prepare_stop },
+		{ "deadlock", deadlock, NULL },
+		{ "fsync", commit_journal, NULL },
+		{ "none", work_and_rest, prepare_lock },
+		{ "loop", sleep_in_busy_loop, NULL },
+		{ NULL, NULL, NULL },
 	};
 	const struct fault *fault = faults;
 

@@ -53,6 +53,15 @@ enum cause cause_of_block(const struct stack *kernel_stack)
 	return CAUSE_NONE;
 }
 
+bool stack_is_in_poll(const struct stack *kernel_stack)
+{
+	const struct rule *rule = rules;
+
+	while (rule->cause != CAUSE_POLL)
+		rule++;
+	return stack_mentions(kernel_stack, STACK_MAX_DEPTH, rule->parts);
+}
+
 enum cause cause_of_queueing(int64_t runqueue_ns, int64_t throttled_ns)
 {
 	return throttled_ns > runqueue_ns / 2 ? CAUSE_THROTTLED : CAUSE_RUNQUEUE;

@@ -11,6 +11,9 @@
  */
 enum cause cause_of_block(const struct stack *kernel_stack);
 
+/* Whether blocked there or not. */
+bool stack_is_in_poll(const struct stack *kernel_stack);
+
 /* CAUSE_THROTTLED or CAUSE_RUNQUEUE. */
 enum cause cause_of_queueing(int64_t runqueue_ns, int64_t throttled_ns);
 

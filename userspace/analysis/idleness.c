@@ -9,6 +9,7 @@
 /* poll() and select() also serve as a one-off timeout, so it takes several to show a loop. */
 #define LOOP_EVIDENCE 3
 #define MAX_LOOPS 65536
+#define MAX_KNOWN_STACKS 1024
 #define INNER_FRAMES 12
 
 /* Locks that are built on condition variables and semaphores, and a condition's own mutex. */
@@ -61,7 +62,7 @@ static bool mentions(const struct stack *stack, const char *const *parts)
 void event_loops_init(struct event_loops *loops)
 {
 	loops->evidence = g_hash_table_new(NULL, NULL);
-	loops->polling = g_hash_table_new(NULL, NULL);
+	loops->polling = g_hash_table_new_full(stack_hash, stack_equal, stack_release, NULL);
 }
 
 void event_loops_deinit(struct event_loops *loops)
@@ -100,11 +101,16 @@ void event_loops_note_wait(struct event_loops *loops, const struct wait *wait)
 /* A loop that is never short of work never blocks in its poll. */
 void event_loops_note_sample(struct event_loops *loops, const struct sample *sample)
 {
-	void *stack = (void *)sample->kernel_stack, *polls;
+	const struct stack *stack = sample->kernel_stack;
+	void *polls;
 
+	if (!stack || evidence_of(loops, &sample->task) >= LOOP_EVIDENCE)
+		return;
 	if (!g_hash_table_lookup_extended(loops->polling, stack, NULL, &polls)) {
-		polls = cause_of_block(stack) == CAUSE_POLL ? stack : NULL;
-		g_hash_table_insert(loops->polling, stack, polls);
+		if (g_hash_table_size(loops->polling) >= MAX_KNOWN_STACKS)
+			g_hash_table_remove_all(loops->polling);
+		polls = stack_is_in_poll(stack) ? loops : NULL;
+		g_hash_table_insert(loops->polling, (void *)stack_get(stack), polls);
 	}
 	if (polls)
 		event_loops_note_poll(loops, &sample->task, sample->stack, stack);

@@ -26,7 +26,7 @@ void event_loops_deinit(struct event_loops *loops);
 void event_loops_note_poll(struct event_loops *loops, const struct task *task,
 			   const struct stack *stack, const struct stack *kernel_stack);
 
-/* Both look for a poll. A sample's kernel stack must outlive @loops. */
+/* Both look for a poll. */
 void event_loops_note_wait(struct event_loops *loops, const struct wait *wait);
 void event_loops_note_sample(struct event_loops *loops, const struct sample *sample);
 

@@ -64,6 +64,8 @@ static void put(void *context, enum table table, const void *row)
 	window_put(service->window, table, row);
 	if (table == TABLE_WAITS && (service->metrics || service->trigger.least_ns))
 		judge_wait(service, row);
+	if (table == TABLE_SAMPLES && (service->metrics || service->trigger.least_ns))
+		event_loops_note_sample(&service->loops, row);
 	if (table == TABLE_PAUSES)
 		trigger_note(&service->trigger, pause->task.pid, pause->duration_ns,
 			     pause->start_ns + pause->duration_ns);

@@ -113,6 +113,8 @@ static void show(const struct explainer *explainer, enum table table, const void
 		show_open(explainer, wait);
 	} else if (table == TABLE_WAITS) {
 		show_wait(explainer, wait);
+	} else if (table == TABLE_SAMPLES) {
+		event_loops_note_sample(&loops, row);
 	}
 }
 

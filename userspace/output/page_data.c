@@ -142,11 +142,10 @@ static void note_polls(struct page *page, const GPtrArray *sites)
 {
 	for (unsigned int i = 0; i < sites->len; i++) {
 		const struct profile_site *site = sites->pdata[i];
-		enum cause cause = site->cause == CAUSE_RUNNING ?
-					   cause_of_block(site->kernel_stack) :
-					   site->cause;
+		bool polls = site->cause == CAUSE_RUNNING ? stack_is_in_poll(site->kernel_stack) :
+							    site->cause == CAUSE_POLL;
 
-		for (int64_t n = 0; cause == CAUSE_POLL && n < site->count; n++)
+		for (int64_t n = 0; polls && n < site->count; n++)
 			event_loops_note_poll(&page->loops, &site->task, site->stack,
 					      site->kernel_stack);
 	}
