@@ -61,14 +61,15 @@ overflow_ring() {
 		load_module ring_kb=64
 		start_recording capture -n sleeper --wait-period 100us
 		signal_tracer capture STOP
-		sleeper --sleeps=1000 --ms=1 >"$OUT/account"
+		start_gated sleeper --sleeps=1000 --ms=1 --gated=1
 		signal_tracer capture CONT
 		stop_tracer capture
+		finish_gated
 	EOF
 	every_record_is_counted
 	expect 'waits | map(select(.cause == "sleep")) |
 		(length | at_most(999)), each(.blocked_ns | at_most($account.longest_ns))'
-	expect 'records("thread") | of($account.pid) | each(.switches | at_least($account.sleeps / 2))'
+	expect 'records("thread") | of($account.pid) | total(.switches) | at_least($account.sleeps)'
 }
 
 @test "signals that the kernel sends leave its log clean" {

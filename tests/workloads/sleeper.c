@@ -4,6 +4,7 @@
  *
  *   --sleeps=N  how often (3)
  *   --ms=N      for how long each time (50)
+ *   --gated=1   stay afterwards, until the input ends
  */
 #include <stdio.h>
 #include <sys/resource.h>
@@ -46,5 +47,8 @@ int main(int argc __attribute__((unused)), char **argv)
 	}
 	printf("{\"pid\": %d, \"sleeps\": %d, \"longest_ns\": %lld}\n", getpid(), sleeps,
 	       longest_ns);
+	fflush(stdout);
+	while (option(argv, "--gated=", 0) && await_step())
+		;
 	return 0;
 }
