@@ -5,6 +5,9 @@
 
 load helpers
 
+# A spinning thread is now and then caught here, too deep for one line to show its caller.
+READING_CLOCK='clock_(ns|gettime)'
+
 @test "a mutex whose holder sleeps, among idle threads" {
 	guest 'start_gated faults lock; record_steps 5'
 	expect 'waits | under("read_account") | total(.weight_ns) | near($account.lost_ns; 10)'
@@ -31,16 +34,17 @@ load helpers
 	expect 'waits | under("crunch_numbers") | caused("throttled") |
 		total(.weight_ns) | near($account.lost_ns; 10)'
 	expect 'waits | each(.preempted_by.comm // "" | must(startswith("swapper") | not; "no idle task"))'
-	first_screen 'Throttled .* faults\[[0-9]+\].*crunch_numbers' \
+	first_screen "Throttled .* faults\[[0-9]+\].*(crunch_numbers|$READING_CLOCK)" \
 		'cgroup /limited .*quota of 20\.0 ms per 100\.0 ms'
 }
 
 @test "a real-time process takes the CPU" {
 	guest 'start_gated faults hog; record_steps 5'
 	expect 'waits | map(select(.preempted_by.comm == "encoder" and .runqueue_ns > 50e6)) |
-		(total(.runqueue_ns) | near($account.lost_ns; 10)), each(.cause | equals("runqueue"))'
+		(total(.runqueue_ns) | near($account.lost_ns; 10)), each(.cause | equals("runqueue")),
+		each(.preempted_by.stack | has_frames(["encode_frame"]))'
 	first_screen 'No CPU .* faults\[[0-9]+\] on CPU 0.*serve_requests' \
-		'encoder\[[0-9]+\] \(SCHED_FIFO 10\) ran for .*encode_frame'
+		"encoder\[[0-9]+\] \(SCHED_FIFO 10\) ran for .*(encode_frame|$READING_CLOCK)"
 }
 
 @test "a deadlock" {
