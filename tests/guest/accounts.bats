@@ -36,7 +36,7 @@ load helpers
 		load_module ring_kb=65536
 		record --wait-period 1us --max-rate 0 --frequency 0 -- schedules paths
 	EOF
-	# A sleep whose timer has already run out never leaves the CPU, so a few are not waits.
+	# The workload takes any wait for its sleep, such as one for a page, so a few may be missing.
 	stallctl export --format jsonl --event wait capture.db |
 		jq -c 'select(.kernel_stack // [] | index("do_nanosleep")) | .stack' >stacks
 	(($(sort -u stacks | wc -l) > 19000))

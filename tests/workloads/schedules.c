@@ -86,10 +86,12 @@ static KEEP_FRAME void go_right(unsigned int path, int bits)
 
 static inline __attribute__((always_inline)) void descend(unsigned int path, int bits)
 {
-	if (!bits)
-		usleep(100);
-	else
+	if (bits) {
 		(path & 1 ? go_right : go_left)(path >> 1, bits - 1);
+		return;
+	}
+	for (long before = blocks_so_far(); blocks_so_far() == before;)
+		usleep(100);
 }
 
 static void sleep_on_every_path(void)

@@ -7,20 +7,10 @@
  *   --gated=1   stay afterwards, until the input ends
  */
 #include <stdio.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "workload.h"
 
-static long blocks_so_far(void)
-{
-	struct rusage usage;
-
-	getrusage(RUSAGE_SELF, &usage);
-	return usage.ru_nvcsw;
-}
-
-/* A sleep whose timer runs out while the emulator is held up never leaves the CPU. */
 KEEP_FRAME static void inner(int ms)
 {
 	for (long before = blocks_so_far(); blocks_so_far() == before;)

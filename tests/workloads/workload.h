@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <time.h>
 
 #define NS_PER_MS 1000000LL
@@ -37,6 +38,15 @@ static inline __attribute__((always_inline)) void spin_ms(long long ms)
 	for (long long end = now_ns() + ms * NS_PER_MS; now_ns() < end;)
 		for (volatile int i = 0; i < 2000; i++)
 			;
+}
+
+/* A sleep whose timer runs out while the emulator is held up never leaves the CPU. */
+static inline long blocks_so_far(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_SELF, &usage);
+	return usage.ru_nvcsw;
 }
 
 static inline void pin(pid_t task, int cpu)
