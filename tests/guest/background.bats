@@ -85,7 +85,7 @@ load helpers
 @test "memory and disk stay flat over 20 windows while processes come and go" {
 	GUEST_SECONDS=180 guest <<-'EOF'
 		anonymous_kb() { awk '/^RssAnon/ { print $2 }' /proc/$1/status; }
-		start_tracer live stallctl start --foreground --directory state --keep 1s --max-size 8M
+		start_tracer live stallctl start --foreground --directory state --keep ${PATIENCE}s --max-size 8M
 		pid=$(<live.pid)
 		(while :; do sleeper --sleeps=5 --ms=2 >/dev/null; done) &
 		for ((i = 0; i < 12; i++)); do
@@ -94,8 +94,8 @@ load helpers
 				\"status\": $(stallctl status --json),
 				\"bytes\": $(du -sb state 2>/dev/null | cut -f1), \"files\": $(ls /proc/$pid/fd | wc -l)}"
 		done >"$OUT/usage"
-		kill $!
 		stallctl dump -o capture.db
+		kill $!
 		stop_tracer live
 		publish capture.db
 	EOF

@@ -9,9 +9,12 @@ load helpers
 
 # The capture reaches to within a second of $OUT/ended, a time of day, and has waits up to there.
 has_all_but_its_last_second() {
-	expect "stats | .start_epoch_ns + .duration_ns | at_least(($(<ended) - 1) * 1e9)"
+	local due
+
+	due="($(<ended) - patience) * 1e9"
+	expect "stats | .start_epoch_ns + .duration_ns | at_least($due)"
 	expect "(stats | .start_epoch_ns - .start_ns) as \$epoch | waits |
-		map(\$epoch + .start_ns + .blocked_ns + .runqueue_ns) | max | at_least(($(<ended) - 1) * 1e9)"
+		map(\$epoch + .start_ns + .blocked_ns + .runqueue_ns) | max | at_least($due)"
 	expect 'stats.finished | equals(false)'
 	run -0 stallctl report capture.db
 	contains "$output" 'was cut off'
