@@ -85,9 +85,10 @@ load helpers
 @test "memory and disk stay flat over 20 windows while processes come and go" {
 	GUEST_SECONDS=180 guest <<-'EOF'
 		anonymous_kb() { awk '/^RssAnon/ { print $2 }' /proc/$1/status; }
-		start_tracer live stallctl start --foreground --directory state --keep ${PATIENCE}s --max-size 8M
+		start_tracer live stallctl start --foreground --directory state --keep ${PATIENCE}s --max-size 8M \
+			--frequency $((99 / PATIENCE))
 		pid=$(<live.pid)
-		(while :; do sleeper --sleeps=5 --ms=2 >/dev/null; done) &
+		(while :; do sleeper --sleeps=5 --ms=$((2 * PATIENCE ** 3)) >/dev/null; done) &
 		for ((i = 0; i < 12; i++)); do
 			sleep 2
 			echo "{\"kb\": $(anonymous_kb $pid), \"child_kb\": $(anonymous_kb $(</proc/$pid/task/$pid/children)),

@@ -34,7 +34,7 @@ load helpers
 # bats test_tags=one-kernel
 @test "stallctl gc --stacks explains each pause as it happens" {
 	guest <<-'EOF'
-		start_gated indexer-ldc --gated=1 --pauses=2 --heap=0 --straggler=80
+		start_gated indexer-ldc --gated=1 --pauses=2 --heap=0 --straggler=$((200 * PATIENCE))
 		start_tracer live stallctl gc --stacks -p $WORKLOAD
 		for count in 1 2; do
 			collect 1

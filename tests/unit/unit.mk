@@ -18,6 +18,7 @@ $(BUILD)/unit/$(1)%_test: $(BUILD)/asan/tests/unit/$(1)%_test.o \
 endef
 $(eval $(call unit_rule,symbols/,util/ model/ symbols/))
 $(eval $(call unit_rule,symbolizer/,util/ model/ symbols/ symbolizer/ kernel/mapping))
-$(eval $(call unit_rule,,util/ model/ symbols/ runtimes/ analysis/ store/ output/ kernel/))
+$(eval $(call unit_rule,,util/ model/ symbols/ runtimes/ analysis/ store/ output/ kernel/ \
+	background/segments background/trigger background/window))
 
 unit: $(UNIT_TESTS)

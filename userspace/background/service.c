@@ -129,6 +129,7 @@ static int64_t end_segment(struct service *service, bool with_stalls_in_progress
 				error))
 		return -1;
 	window_put(service->window, TABLE_STATS, recorder_stats(service->recorder));
+	window_hold(service->window, trigger_needs_from(&service->trigger));
 	number = window_rotate(service->window);
 	recorder_restate(service->recorder);
 	return window_commit(service->window, error) ?: number;

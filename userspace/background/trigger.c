@@ -31,8 +31,14 @@ void trigger_note(struct trigger *trigger, int64_t pid, int64_t duration_ns, int
 		return;
 	}
 	trigger->from_ns = from_ns;
-	/* In any case before the stall leaves the window. */
+	/* The window is held for it, but should not outgrow its length by much. */
 	trigger->due_ns = MIN(MAX(now + AFTER_NS, trigger->rested_ns), now + trigger->keep_ns / 4);
+}
+
+int64_t trigger_needs_from(const struct trigger *trigger)
+{
+	return MIN(trigger->due_ns ? trigger->from_ns : INT64_MAX,
+		   trigger->dumper ? trigger->dumping_from_ns : INT64_MAX);
 }
 
 static int by_name(const void *a, const void *b)
@@ -103,6 +109,7 @@ static void spawn_dumper(struct trigger *trigger, int64_t now)
 		trigger->dumper = 0;
 	}
 	trigger->last_dumper = trigger->dumper;
+	trigger->dumping_from_ns = trigger->from_ns;
 	trigger->due_ns = 0;
 	trigger->rested_ns = now + REST_NS;
 }

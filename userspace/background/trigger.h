@@ -12,12 +12,15 @@ struct trigger {
 	int64_t most_kept, keep_ns;
 
 	int64_t from_ns, due_ns; /* of the dump that is owed, if any */
-	int64_t rested_ns;
+	int64_t dumping_from_ns, rested_ns;
 	pid_t dumper, last_dumper;
 };
 
 /* A stall of @duration_ns in process @pid, seen at @now. */
 void trigger_note(struct trigger *trigger, int64_t pid, int64_t duration_ns, int64_t now);
+
+/* The earliest time that an unfinished dump wants, or INT64_MAX. */
+int64_t trigger_needs_from(const struct trigger *trigger);
 
 void trigger_tick(struct trigger *trigger, int64_t now);
 

@@ -30,7 +30,7 @@ struct window {
 	char *directory, *previous;
 	struct window_limits limits;
 	GQueue closed; /* oldest first */
-	int64_t closed_bytes;
+	int64_t closed_bytes, held_from_ns;
 
 	int64_t number, rows;
 	struct store *store, *in_progress;
@@ -108,14 +108,15 @@ static void expire(struct window *window)
 {
 	int64_t room =
 		window->limits.max_bytes / PIECES * (PIECES - RESERVED_PIECES) - JOURNAL_BYTES;
+	int64_t from_ns =
+		MIN(end_of(&window->latest) - window->limits.keep_ns, window->held_from_ns);
 
 	for (GList *link = window->closed.head, *next; link; link = next) {
 		const struct segment *segment = link->data;
 
 		next = link->next;
 		if (window->closed_bytes > room || window->closed.length > MAX_SEGMENTS ||
-		    (segment->end_ns &&
-		     segment->end_ns < end_of(&window->latest) - window->limits.keep_ns))
+		    (segment->end_ns && segment->end_ns < from_ns))
 			forget(window, link);
 	}
 }
@@ -171,6 +172,7 @@ struct window *window_create(const char *state_directory, const struct window_li
 	window->directory = g_build_filename(state_directory, WINDOW_NAME, NULL);
 	window->previous = g_build_filename(state_directory, PREVIOUS_NAME, NULL);
 	window->limits = *limits;
+	window->held_from_ns = INT64_MAX;
 	window->number = 1;
 	window->latest = *stats;
 	window->at_start.start_ns = stats->start_ns;
@@ -205,6 +207,11 @@ int window_close(struct window *window, struct error *error)
 	g_free(window->previous);
 	g_free(window);
 	return result;
+}
+
+void window_hold(struct window *window, int64_t from_ns)
+{
+	window->held_from_ns = from_ns;
 }
 
 int64_t window_rotate(struct window *window)

@@ -30,6 +30,9 @@ void window_put_in_progress(struct window *window, enum table table, const void 
 
 bool window_segment_is_due(const struct window *window);
 
+/* Until the next call, nothing from @from_ns on goes for its age. The size limit still holds. */
+void window_hold(struct window *window, int64_t from_ns);
+
 /* Ends the current segment, as of the last statistics, and returns its number. */
 int64_t window_rotate(struct window *window);
 
