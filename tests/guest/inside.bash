@@ -37,7 +37,8 @@ has_line() {
 	local line count=0
 
 	[[ -e $1 ]] || return
-	while IFS= read -r line; do
+	# Not to the end, which a busy writer could move as fast as this reads.
+	while ((count < ${3:-1})) && IFS= read -r line; do
 		[[ ! $line =~ $2 ]] || count=$((count + 1))
 	done <"$1"
 	((count >= ${3:-1}))
