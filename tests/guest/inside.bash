@@ -142,8 +142,12 @@ load_module() {
 }
 
 begin_test() {
+	local parameters=()
+
 	mkdir -p "$WORK"
-	[[ -d /sys/module/stallsnoop ]] || insmod "$STALLSNOOP_KO"
+	# A slower recorder needs more room to lose nothing.
+	((PATIENCE == 1)) || parameters=(ring_kb=4096)
+	[[ -d /sys/module/stallsnoop ]] || insmod "$STALLSNOOP_KO" "${parameters[@]}"
 }
 
 # Kills every program but the agent and its job. Succeeds if there was none.
@@ -194,7 +198,7 @@ record_both_ways() {
 start_postgres() {
 	PATH=/usr/lib/postgresql/15/bin:$PATH
 	export PGHOST=$PWD PGUSER=postgres
-	tar -xf "$OUT/cluster.tar"
+	tar -xmf "$OUT/cluster.tar"
 	rm "$OUT/cluster.tar"
 	chown -R nobody .
 	setpriv --reuid=nobody --regid=nogroup --clear-groups postgres -D cluster -k "$PWD" -h '' -F \

@@ -5,12 +5,12 @@
 
 load helpers
 
-# reach_the_root NAME: a whole stack ends where a thread, a program or its loader begins.
+# reach_the_root NAME [ENTRY]: a whole stack ends where a thread, a program or its loader begins.
 reach_the_root() {
 	expect "records(\"cpu\") + waits | named(\"$1\") | map(select(.stack)) |"'
 		(length | at_least(200)), (length as $all | map(select(.stack_truncated | not)) |
-			(length | at_least($all * 0.99)),
-			each(.stack | must(.[-3:] | any(test("clone|_start|^ld-linux")); "a root")))'
+			(length | at_least($all * (1 - 0.01 * patience))),
+			each(.stack | must(.[-3:] | any(test("clone|_start|^ld-linux") or . == "'"${2-}"'"); "a root")))'
 }
 
 # bats test_tags=one-kernel
@@ -18,7 +18,7 @@ reach_the_root() {
 	guest <<-'EOF'
 		redis-server --bind 127.0.0.1 --save '' >"$OUT/redis.err" &
 		await_line $! "$OUT/redis.err" 'Ready to accept'
-		start_recording capture -p $! --frequency 499
+		start_recording capture -p $! --frequency $((499 / PATIENCE))
 		for ((end = SECONDS + 3; SECONDS < end;)); do
 			redis-benchmark -c 4 -n 1000 -t set,get,lpush,lrange_100 -q >/dev/null
 		done
@@ -34,7 +34,7 @@ reach_the_root() {
 	prepare_postgres
 	guest <<-'EOF'
 		start_postgres
-		start_recording capture -n postgres --frequency 199
+		start_recording capture -n postgres --frequency $((199 / PATIENCE))
 		psql -q -c 'CREATE TABLE t AS SELECT i, md5(i::text) FROM generate_series(1, 30000) i' \
 			-c 'CREATE INDEX ON t (md5)' -c "DO \$\$ BEGIN
 				WHILE clock_timestamp() < now() + '15s' LOOP
@@ -57,7 +57,8 @@ reach_the_root() {
 # bats test_tags=one-kernel
 @test "xz" {
 	record --frequency 299 -- sh -c 'timeout 3 seq 1000000000 | xz -T2 --block-size=256K >/dev/null'
-	reach_the_root xz
+	# Its _start has no name, and is the only frame while the kernel fetches its first page.
+	reach_the_root xz "xz+$(readelf -h "$(type -P xz)" | awk '/Entry point/ { print $NF }')"
 }
 
 @test "a program in a container is named from its own overlay, although deleted" {
