@@ -5,9 +5,6 @@
 
 load helpers
 
-# A spinning thread is now and then caught here, too deep for one line to show its caller.
-READING_CLOCK='clock_(ns|gettime)'
-
 @test "a mutex whose holder sleeps, among idle threads" {
 	guest 'start_gated faults lock; record_steps 5'
 	expect 'waits | under("read_account") | total(.weight_ns) | near($account.lost_ns; 10)'
@@ -34,7 +31,8 @@ READING_CLOCK='clock_(ns|gettime)'
 	expect 'waits | under("crunch_numbers") | caused("throttled") |
 		total(.weight_ns) | near($account.lost_ns; 10)'
 	expect 'waits | each(.preempted_by.comm // "" | must(startswith("swapper") | not; "no idle task"))'
-	first_screen "Throttled .* faults\[[0-9]+\].*(crunch_numbers|$READING_CLOCK)" \
+	# The quota can run out anywhere, so the worst need not be in that function.
+	first_screen 'Throttled .* faults\[[0-9]+\] on CPU [0-9]+, in ' \
 		'cgroup /limited .*quota of 20\.0 ms per 100\.0 ms'
 }
 
@@ -43,8 +41,9 @@ READING_CLOCK='clock_(ns|gettime)'
 	expect 'waits | map(select(.preempted_by.comm == "encoder" and .runqueue_ns > 50e6)) |
 		(total(.runqueue_ns) | near($account.lost_ns; 10)), each(.cause | equals("runqueue")),
 		each(.preempted_by.stack | has_frames(["encode_frame"]))'
+	# One line is too short to show the caller of a spinner that was caught reading its clock.
 	first_screen 'No CPU .* faults\[[0-9]+\] on CPU 0.*serve_requests' \
-		"encoder\[[0-9]+\] \(SCHED_FIFO 10\) ran for .*(encode_frame|$READING_CLOCK)"
+		'encoder\[[0-9]+\] \(SCHED_FIFO 10\) ran for .*(encode_frame|clock_ns|clock_gettime)'
 }
 
 @test "a deadlock" {
