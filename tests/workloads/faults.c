@@ -191,10 +191,11 @@ static KEEP_FRAME void commit_journal(void)
 /* Too busy ever to block in its poll, so only CPU samples show that it is an event loop. */
 static KEEP_FRAME void sleep_in_busy_loop(void)
 {
+	long long end = clock_ns(CLOCK_THREAD_CPUTIME_ID) + 1500 * NS_PER_MS;
 	struct epoll_event event;
 	int events = epoll_create1(0);
 
-	while (clock_ns(CLOCK_THREAD_CPUTIME_ID) < 1500 * NS_PER_MS)
+	while (clock_ns(CLOCK_THREAD_CPUTIME_ID) < end)
 		for (int i = 0; i < 100; i++)
 			epoll_wait(events, &event, 1, 0);
 	usleep(200000);
