@@ -39,6 +39,8 @@ guest_failed() {
 	: >"$1/failed"
 	say "$2; the end of $1/console.log:"
 	tail -n 150 "$1/console.log" | tr -d '\r' >&2
+	# A long report pushes its own heading out of those lines.
+	grep -aE -m 1 "$KERNEL_COMPLAINTS" "$1/console.log" | tr -d '\r' | sed 's/^/first complaint: /' >&2 || true
 	exit "$STATUS_GUEST_FAILED"
 }
 
