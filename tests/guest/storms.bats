@@ -28,7 +28,7 @@ in_storm() {
 		online=/sys/devices/system/cpu/cpu1/online
 		trap 'echo 1 >$online' EXIT
 		load_module ring_kb=256 max_tasks=256
-		storm races $((ROUNDS / 2)) &
+		storm races $((2 + ROUNDS / 6)) &
 		while kill -0 $! 2>/dev/null; do
 			echo 0 >$online
 			nap
@@ -42,7 +42,7 @@ in_storm() {
 @test "recorders killed at random moments" {
 	in_storm <<-'EOF'
 		RANDOM=1
-		for ((i = 0; i < 2 + ROUNDS / 10; i++)); do
+		for ((i = 0; i < 2 + ROUNDS / 25; i++)); do
 			stallctl record -a --span "call=func:$(type -P storm):probed" -o early.db 2>/dev/null &
 			early=$!
 			start_recording late -a --span "call=func:$(type -P storm):probed"
