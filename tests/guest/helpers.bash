@@ -8,12 +8,13 @@ bats_require_minimum_version 1.8.0
 
 TREE=$(realpath "$BATS_TEST_DIRNAME/../..")
 PATH=$BUILD:$PATH
+export PATIENCE=${PATIENCE:-1}
 
 # guest [TEXT]: runs shell text, or standard input, in the guest. It has the functions of
 # inside.bash, stops at the first failure, and starts in a directory on tmpfs.
 guest() {
-	"$TREE/scripts/vm" --timeout $((${GUEST_SECONDS:-90} * ${PATIENCE:-1})) exec "$GUEST" \
-		"OUT=${OUT@Q}; export PATIENCE=${PATIENCE:-1}; source ${TREE@Q}/tests/guest/inside.bash; ${1-$(cat)}"
+	"$TREE/scripts/vm" --timeout $((${GUEST_SECONDS:-90} * PATIENCE)) exec "$GUEST" \
+		"OUT=${OUT@Q}; export PATIENCE=$PATIENCE; source ${TREE@Q}/tests/guest/inside.bash; ${1-$(cat)}"
 }
 
 setup() {

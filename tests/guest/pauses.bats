@@ -125,12 +125,12 @@ names_the_straggler() {
 }
 
 @test "a thread that spins with signals blocked is named every time, with its function" {
-	record -- indexer-ldc --straggler=$((80 * ${PATIENCE:-1})) --heap=0
+	record -- indexer-ldc --straggler=$((80 * PATIENCE)) --heap=0
 	names_the_straggler
 }
 
 # bats test_tags=one-kernel
 @test "the straggler is named from signals alone" {
-	record --no-probes -- indexer-gdc --straggler=$((80 * ${PATIENCE:-1})) --heap=0
+	record --no-probes -- indexer-gdc --straggler=$((80 * PATIENCE)) --heap=0
 	names_the_straggler
 }

@@ -38,7 +38,12 @@ static void a_stall_stays_until_its_dump_is_written(void **state)
 	pass_seconds(window, &trigger, 10);
 	assert_int_equal(window_duration(window), KEEP_NS + 11 * NS_PER_S);
 
-	trigger.due_ns = 0;
+	/* As when the dumper has been started, and then when it has ended. */
+	trigger = (struct trigger){ .dumper = 1, .dumping_from_ns = trigger.from_ns };
+	pass_seconds(window, &trigger, 10);
+	assert_int_equal(window_duration(window), KEEP_NS + 21 * NS_PER_S);
+
+	trigger.dumper = 0;
 	pass_seconds(window, &trigger, 1);
 	assert_int_equal(window_duration(window), KEEP_NS + NS_PER_S);
 	assert_int_equal(window_close(window, &error), 0);

@@ -90,8 +90,7 @@ static inline __attribute__((always_inline)) void descend(unsigned int path, int
 		(path & 1 ? go_right : go_left)(path >> 1, bits - 1);
 		return;
 	}
-	for (long before = blocks_so_far(); blocks_so_far() == before;)
-		usleep(100);
+	usleep_off_cpu(100);
 }
 
 static void sleep_on_every_path(void)

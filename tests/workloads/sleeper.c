@@ -13,8 +13,7 @@
 
 KEEP_FRAME static void inner(int ms)
 {
-	for (long before = blocks_so_far(); blocks_so_far() == before;)
-		usleep(ms * 1000);
+	usleep_off_cpu(ms * 1000);
 }
 
 KEEP_FRAME static void outer(int ms)

@@ -40,7 +40,6 @@ static inline __attribute__((always_inline)) void spin_ms(long long ms)
 			;
 }
 
-/* A sleep whose timer runs out while the emulator is held up never leaves the CPU. */
 static inline long blocks_so_far(void)
 {
 	struct rusage usage;
@@ -48,6 +47,14 @@ static inline long blocks_so_far(void)
 	getrusage(RUSAGE_SELF, &usage);
 	return usage.ru_nvcsw;
 }
+
+/*
+ * A sleep whose timer runs out while the emulator is held up never leaves the CPU. This is a macro
+ * so that it adds no frame to the stack.
+ */
+#define usleep_off_cpu(us)                                                \
+	for (long before_ = blocks_so_far(); blocks_so_far() == before_;) \
+	usleep(us)
 
 static inline void pin(pid_t task, int cpu)
 {
