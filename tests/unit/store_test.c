@@ -412,6 +412,31 @@ static void a_killed_writer_leaves_its_commits(void **state)
 	assert_waits(PATH ".old", WAITS);
 }
 
+static void an_open_wait_lasts_until_the_end_unless_it_is_ended(void **state)
+{
+	struct wait wait = { .start_ns = 100, .blocked_ns = 50, .weight_ns = 50, .open_end = true };
+	g_autoptr(GArray) rows = NULL, late = NULL;
+	struct store *store = create();
+	struct capture *capture;
+
+	for (wait.task.tid = 1; wait.task.tid <= 2; wait.task.tid++)
+		store_put_open_wait(store, &wait);
+	store_end_open_wait(store, 1);
+	wait.task.tid = 1;
+	store_put(store, TABLE_WAITS, &wait);
+	store_put(store, TABLE_STATS, &(struct stats){ .start_ns = 1, .duration_ns = 999 });
+	capture = reopen(store);
+	rows = read_rows(capture, TABLE_WAITS, NULL);
+	assert_int_equal(rows->len, 2);
+	assert_int_equal(ROW(rows, 0).wait.task.tid, 2);
+	assert_int_equal(ROW(rows, 0).wait.blocked_ns, 900);
+	assert_int_equal(ROW(rows, 0).wait.weight_ns, 900);
+	assert_int_equal(ROW(rows, 1).wait.blocked_ns, 50);
+	late = read_rows(capture, TABLE_WAITS, &(struct row_query){ .from_ns = 900 });
+	assert_int_equal(late->len, 1);
+	capture_close(capture);
+}
+
 static int enter_directory(void **state)
 {
 	*state = g_dir_make_tmp("store_test.XXXXXX", NULL);
@@ -442,6 +467,7 @@ int main(void)
 		cmocka_unit_test(a_truncated_file_is_damaged),
 		cmocka_unit_test(random_damage_is_survived),
 		cmocka_unit_test(a_killed_writer_leaves_its_commits),
+		cmocka_unit_test(an_open_wait_lasts_until_the_end_unless_it_is_ended),
 	};
 
 	return cmocka_run_group_tests(tests, enter_directory, remove_directory);

@@ -5,12 +5,14 @@
 
 #include "background/segments.h"
 #include "store/store.h"
+#include "util/array.h"
 
 struct merge {
 	struct store *store;
 	enum table table;
 	int64_t from_ns;
-	int64_t first_pause_ns;
+	int64_t first_pause_ns, end_ns;
+	GHashTable *waited_until; /* from a thread's ID to the end of its last wait */
 };
 
 /* All at once, and newest first: the recorder may be unlinking the oldest meanwhile. */
@@ -59,6 +61,11 @@ static void copy_row(void *context, const void *row)
 	if (merge->table == TABLE_PAUSES)
 		merge->first_pause_ns =
 			MIN(merge->first_pause_ns, ((const struct pause *)row)->start_ns);
+	if (merge->table == TABLE_WAITS) {
+		wait = *(const struct wait *)row;
+		g_hash_table_insert(merge->waited_until, ID_KEY(wait.task.tid),
+				    GSIZE_TO_POINTER(wait.start_ns + wait_duration(&wait)));
+	}
 	if (merge->table == TABLE_WAITS && ((const struct wait *)row)->start_ns < merge->from_ns) {
 		wait = *(const struct wait *)row;
 		clip_wait(&wait, merge->from_ns);
@@ -97,6 +104,33 @@ static void copy_in_progress(struct merge *merge, const struct merge_request *re
 	}
 }
 
+static void copy_open_wait(void *context, const void *row)
+{
+	struct merge *merge = context;
+	struct wait wait = *(const struct wait *)row;
+	void *until = g_hash_table_lookup(merge->waited_until, ID_KEY(wait.task.tid));
+
+	if ((int64_t)GPOINTER_TO_SIZE(until) > wait.start_ns + wait_duration(&wait) / 2)
+		return;
+	wait_extend(&wait, merge->end_ns);
+	copy_row(merge, &wait);
+}
+
+static void copy_open_waits(struct merge *merge, const char *directory)
+{
+	merge->table = TABLE_WAITS;
+	for (int file = 0; file < OPEN_WAITS_FILES; file++) {
+		g_autofree char *path = open_waits_path(directory, file);
+		struct error ignored;
+		struct capture *capture = capture_open(path, &ignored);
+
+		if (capture) {
+			capture_each(capture, TABLE_WAITS, NULL, copy_open_wait, merge);
+			capture_close(capture);
+		}
+	}
+}
+
 /* The strings are those of the newest segment. */
 static struct stats sum_stats(const GQueue *captures, const struct merge_request *request)
 {
@@ -121,6 +155,7 @@ static struct stats sum_stats(const GQueue *captures, const struct merge_request
 
 int merge_window(const struct merge_request *request, int64_t *duration_ns, struct error *error)
 {
+	g_autoptr(GHashTable) waited_until = g_hash_table_new(NULL, NULL);
 	GQueue captures = G_QUEUE_INIT;
 	struct merge merge = {};
 	struct stats stats;
@@ -135,6 +170,8 @@ int merge_window(const struct merge_request *request, int64_t *duration_ns, stru
 	stats = sum_stats(&captures, request);
 	*duration_ns = stats.duration_ns;
 	merge.from_ns = stats.start_ns;
+	merge.end_ns = stats.start_ns + stats.duration_ns;
+	merge.waited_until = waited_until;
 	merge.store = store_create(request->output, error);
 	if (merge.store)
 		store_put(merge.store, TABLE_STATS, &stats);
@@ -148,5 +185,7 @@ int merge_window(const struct merge_request *request, int64_t *duration_ns, stru
 	if (!merge.store)
 		return -1;
 	copy_in_progress(&merge, request);
+	if (!request->newest)
+		copy_open_waits(&merge, request->directory);
 	return store_close(merge.store, error);
 }

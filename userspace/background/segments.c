@@ -13,6 +13,11 @@ char *segment_path(const char *directory, int64_t number, bool in_progress)
 			       in_progress ? ".open" : "");
 }
 
+char *open_waits_path(const char *directory, int file)
+{
+	return g_strdup_printf("%s/waiting-%d.db", directory, file);
+}
+
 GArray *segments_list(const char *directory)
 {
 	GArray *numbers = g_array_new(FALSE, FALSE, sizeof(int64_t));

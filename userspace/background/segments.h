@@ -20,6 +20,10 @@
 /* To g_free(). */
 char *segment_path(const char *directory, int64_t number, bool in_progress);
 
+/* The waits that are still open are in one of these files, or in two while they move. */
+#define OPEN_WAITS_FILES 2
+char *open_waits_path(const char *directory, int file);
+
 /* A sorted array of their int64_t numbers. */
 GArray *segments_list(const char *directory);
 

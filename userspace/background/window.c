@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "background/open_waits.h"
 #include "background/segments.h"
 #include "store/store.h"
 #include "util/array.h"
@@ -34,6 +35,7 @@ struct window {
 
 	int64_t number, rows;
 	struct store *store, *in_progress;
+	struct open_waits *open_waits;
 	struct stats at_start, latest;
 
 	bool failed;
@@ -152,6 +154,11 @@ static int set_aside(struct window *window, struct error *error)
 	if (last->len) {
 		array_for_each(int64_t, number, older)
 			segment_remove(window->previous, *number);
+		for (int file = 0; file < OPEN_WAITS_FILES; file++) {
+			g_autofree char *path = open_waits_path(window->previous, file);
+
+			store_remove(path);
+		}
 		if (rename(window->directory, window->previous))
 			return error_set(error, "cannot move %s to %s: %s", window->directory,
 					 window->previous, strerror(errno));
@@ -176,6 +183,7 @@ struct window *window_create(const char *state_directory, const struct window_li
 	window->number = 1;
 	window->latest = *stats;
 	window->at_start.start_ns = stats->start_ns;
+	window->open_waits = open_waits_create(window->directory, stats->start_ns);
 	check(window, set_aside(window, error), error);
 	if (!window->failed)
 		expire(window);
@@ -201,6 +209,7 @@ int window_close(struct window *window, struct error *error)
 
 	close_store(window, &window->in_progress);
 	close_store(window, &window->store);
+	check(window, open_waits_close(window->open_waits, error), error);
 	result = report(window, error);
 	g_queue_clear_full(&window->closed, g_free);
 	g_free(window->directory);
@@ -257,10 +266,23 @@ void window_put_in_progress(struct window *window, enum table table, const void 
 		store_put(window->in_progress, table, row);
 }
 
+void window_put_open_wait(struct window *window, const struct wait *wait)
+{
+	open_waits_put(window->open_waits, wait);
+}
+
+void window_end_open_wait(struct window *window, int64_t tid)
+{
+	open_waits_end(window->open_waits, tid);
+}
+
 int window_commit(struct window *window, struct error *error)
 {
 	if (window->store)
 		check(window, store_commit(window->store, error), error);
+	/* Second, so that a wait that has just ended is always in one of the two. */
+	if (!window->failed)
+		check(window, open_waits_commit(window->open_waits, error), error);
 	return report(window, error);
 }
 

@@ -28,6 +28,10 @@ int window_commit(struct window *window, struct error *error);
 /* For a stall that is going on as the current segment ends. */
 void window_put_in_progress(struct window *window, enum table table, const void *row);
 
+/* As store_put_open_wait() and store_end_open_wait(). Such a wait does not expire. */
+void window_put_open_wait(struct window *window, const struct wait *wait);
+void window_end_open_wait(struct window *window, int64_t tid);
+
 bool window_segment_is_due(const struct window *window);
 
 /* Until the next call, nothing from @from_ns on goes for its age. The size limit still holds. */

@@ -94,3 +94,16 @@ void span_add(struct span *sum, const struct span *other)
 	sum->blocked_ns = add_capped(sum->blocked_ns, other->blocked_ns);
 	sum->paused_ns = add_capped(sum->paused_ns, other->paused_ns);
 }
+
+void wait_extend(struct wait *wait, int64_t end_ns)
+{
+	int64_t more_ns = MAX(end_ns - wait->start_ns - wait_duration(wait), 0);
+
+	if (wait->runqueue_ns)
+		wait->runqueue_ns += more_ns;
+	else
+		wait->blocked_ns += more_ns;
+	if (wait->cause == CAUSE_THROTTLED && wait->throttled_ns)
+		wait->throttled_ns += more_ns;
+	wait->weight_ns += more_ns;
+}

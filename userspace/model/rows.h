@@ -200,6 +200,9 @@ int64_t time_split_total(const struct time_split *time);
 /* Adds one span, or a sum of them, to a sum. */
 void span_add(struct span *sum, const struct span *other);
 
+/* Lets a wait that was in progress go on until @end_ns, in the state that it was in. */
+void wait_extend(struct wait *wait, int64_t end_ns);
+
 static inline int64_t wait_duration(const struct wait *wait)
 {
 	return wait->blocked_ns + wait->runqueue_ns;

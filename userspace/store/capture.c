@@ -20,6 +20,7 @@ struct capture {
 	sqlite3_stmt *find_string, *find_node;
 	GHashTable *strings, *stacks;
 	struct stats stats;
+	char *wait_end; /* SQL for when a wait ends, if some were left open */
 	const char *activity;
 	int64_t rows_read;
 	char *damage;
@@ -161,9 +162,16 @@ static void append_condition(GString *sql, const char *left, const char *relatio
 		g_string_append_printf(sql, " AND %s %s %" PRId64, left, relation, value);
 }
 
+static bool has_open_waits(const struct capture *capture, const struct table_schema *table)
+{
+	return capture->wait_end && table == schema_of(TABLE_WAITS);
+}
+
+/* After the table's columns comes the end of a wait that may have been left open, or else 0. */
 static sqlite3_stmt *prepare_select(struct capture *capture, const struct table_schema *table,
 				    const struct row_query *query)
 {
+	const char *open_end = has_open_waits(capture, table) ? capture->wait_end : NULL;
 	g_autoptr(GString) sql = g_string_new("SELECT ");
 
 	for (const struct column *column = table->columns; column->name; column++) {
@@ -172,11 +180,11 @@ static sqlite3_stmt *prepare_select(struct capture *capture, const struct table_
 		else
 			g_string_append_printf(sql, "%s, ", column->name);
 	}
-	g_string_append_printf(sql, "0 FROM %s WHERE 1", table->name);
+	g_string_append_printf(sql, "%s FROM %s WHERE 1", open_end ?: "0", table->name);
 	append_condition(sql, "pid", "=", query->pid);
 	append_condition(sql, "tid", "=", query->tid);
 	append_condition(sql, "goid", "=", query->goid);
-	append_condition(sql, table->end, ">=", query->from_ns);
+	append_condition(sql, open_end ?: table->end, ">=", query->from_ns);
 	append_condition(sql, table->start, "<=", query->to_ns);
 	/* A thread's waits do not overlap, so the index need not be read from its beginning. */
 	if (table == schema_of(TABLE_WAITS) && query->tid && query->from_ns)
@@ -217,6 +225,9 @@ void capture_each(struct capture *capture, enum table table, const struct row_qu
 		for (int i = 0; schema->columns[i].name; i++)
 			read_column(capture, select, i, schema->columns[i].kind,
 				    (char *)&row + schema->columns[i].offset);
+		if (!capture->damage && has_open_waits(capture, schema) && row.wait.open_end)
+			wait_extend(&row.wait,
+				    sqlite3_column_int64(select, sqlite3_column_count(select) - 1));
 		if (!capture->damage)
 			visit(context, &row);
 		count_row(capture);
@@ -240,6 +251,20 @@ static void keep_stats(void *context, const void *row)
 	*(struct stats *)context = *(const struct stats *)row;
 }
 
+/* A wait whose end the recorder did not live to see lasts as long as the capture. */
+static void look_for_open_waits(struct capture *capture)
+{
+	if (!query_number(capture, "SELECT 1 FROM sqlite_schema WHERE name = 'open_waits'") ||
+	    !query_number(capture, "SELECT 1 FROM open_waits"))
+		return;
+	capture->wait_end = g_strdup_printf(
+		"CASE WHEN open_end AND start_ns ="
+		" (SELECT start_ns FROM open_waits WHERE tid = waits.tid)"
+		" THEN max(%s, %" PRId64 ") ELSE %s END",
+		schema_of(TABLE_WAITS)->end, capture->stats.start_ns + capture->stats.duration_ns,
+		schema_of(TABLE_WAITS)->end);
+}
+
 static void load_header(struct capture *capture)
 {
 	capture->find_string = prepare(capture, "SELECT text FROM strings WHERE id = ?");
@@ -247,6 +272,7 @@ static void load_header(struct capture *capture)
 		capture, "SELECT caller, cut, function, module, source, line, flags"
 			 " FROM stacks JOIN frames ON frames.id = frame WHERE stacks.id = ?");
 	capture_each(capture, TABLE_STATS, NULL, keep_stats, &capture->stats);
+	look_for_open_waits(capture);
 }
 
 static struct capture *capture_create(sqlite3 *db, const char *path)
@@ -361,6 +387,7 @@ void capture_close(struct capture *capture)
 		sqlite3_close(capture->db);
 	g_hash_table_destroy(capture->strings);
 	g_hash_table_destroy(capture->stacks);
+	g_free(capture->wait_end);
 	g_free(capture->damage);
 	g_free(capture->path);
 	g_free(capture);

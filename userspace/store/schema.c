@@ -154,7 +154,8 @@ static const char shared_tables[] =
 	" source INTEGER, line INTEGER, flags INTEGER,"
 	" UNIQUE (function, module, source, line, flags));"
 	"CREATE TABLE stacks (id INTEGER PRIMARY KEY, caller INTEGER, frame INTEGER, cut INTEGER,"
-	" UNIQUE (caller, frame, cut));";
+	" UNIQUE (caller, frame, cut));"
+	"CREATE TABLE open_waits (tid INTEGER PRIMARY KEY, start_ns INTEGER);";
 
 static const char indexes[] =
 	"CREATE INDEX waits_by_thread ON waits (tid, start_ns);"

@@ -11,12 +11,15 @@
 
 #include "store/interner.h"
 #include "store/schema.h"
+#include "util/array.h"
 
 struct store {
 	sqlite3 *db;
 	char *path;
 	struct interner *interner;
 	sqlite3_stmt *inserts[TABLE_COUNT];
+	sqlite3_stmt *mark_open, *unmark_open, *delete_wait;
+	GHashTable *open_waits; /* from a thread's ID to the rowid of its wait */
 	bool failed;
 	struct error failure;
 };
@@ -145,6 +148,7 @@ struct store *store_create(const char *path, struct error *error)
 		return NULL;
 	store = g_new0(struct store, 1);
 	store->path = g_strdup(path);
+	store->open_waits = g_hash_table_new(NULL, NULL);
 	check(store,
 	      sqlite3_open_v2(name, &store->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL));
 	run(store, live_settings);
@@ -152,9 +156,7 @@ struct store *store_create(const char *path, struct error *error)
 		check(store, schema_create(store->db));
 	store->interner = interner_create(store->db);
 	if (store_commit(store, error)) {
-		store_close(store, error);
-		if (path)
-			store_remove(path);
+		store_discard(store);
 		return NULL;
 	}
 	return store;
@@ -167,6 +169,10 @@ int store_close(struct store *store, struct error *error)
 	run(store, "COMMIT");
 	for (enum table table = 0; table < TABLE_COUNT; table++)
 		sqlite3_finalize(store->inserts[table]);
+	sqlite3_finalize(store->mark_open);
+	sqlite3_finalize(store->unmark_open);
+	sqlite3_finalize(store->delete_wait);
+	g_hash_table_destroy(store->open_waits);
 	interner_destroy(store->interner);
 	if (store->path && !store->failed) {
 		check(store, schema_create_indexes(store->db));
@@ -178,6 +184,17 @@ int store_close(struct store *store, struct error *error)
 	g_free(store->path);
 	g_free(store);
 	return result;
+}
+
+void store_discard(struct store *store)
+{
+	g_autofree char *path = g_strdup(store->path);
+	struct error ignored;
+
+	store->failed = true;
+	store_close(store, &ignored);
+	if (path)
+		store_remove(path);
 }
 
 static void bind_unless(sqlite3_stmt *insert, int index, int64_t value, int64_t null_value)
@@ -243,6 +260,47 @@ void store_put(struct store *store, enum table table, const void *row)
 	if (!store->failed)
 		check(store, sqlite3_step(store->inserts[table]));
 	sqlite3_reset(store->inserts[table]);
+}
+
+/* @sql has one parameter or two, and is prepared at its first use. */
+static void run_with(struct store *store, sqlite3_stmt **statement, const char *sql, int64_t first,
+		     int64_t second)
+{
+	if (!store->failed && !*statement)
+		check(store, sqlite3_prepare_v2(store->db, sql, -1, statement, NULL));
+	if (store->failed)
+		return;
+	sqlite3_bind_int64(*statement, 1, first);
+	if (sqlite3_bind_parameter_count(*statement) > 1)
+		sqlite3_bind_int64(*statement, 2, second);
+	check(store, sqlite3_step(*statement));
+	sqlite3_reset(*statement);
+}
+
+void store_put_open_wait(struct store *store, const struct wait *wait)
+{
+	store_end_open_wait(store, wait->task.tid);
+	store_put(store, TABLE_WAITS, wait);
+	g_hash_table_insert(store->open_waits, ID_KEY(wait->task.tid),
+			    GSIZE_TO_POINTER(sqlite3_last_insert_rowid(store->db)));
+	run_with(store, &store->mark_open, "INSERT INTO open_waits VALUES (?, ?)", wait->task.tid,
+		 wait->start_ns);
+}
+
+void store_end_open_wait(struct store *store, int64_t tid)
+{
+	void *rowid;
+
+	if (!g_hash_table_steal_extended(store->open_waits, ID_KEY(tid), NULL, &rowid))
+		return;
+	run_with(store, &store->delete_wait, "DELETE FROM waits WHERE rowid = ?",
+		 (int64_t)GPOINTER_TO_SIZE(rowid), 0);
+	run_with(store, &store->unmark_open, "DELETE FROM open_waits WHERE tid = ?", tid, 0);
+}
+
+bool store_has_open_waits(const struct store *store)
+{
+	return g_hash_table_size(store->open_waits);
 }
 
 int store_commit(struct store *store, struct error *error)

@@ -18,7 +18,18 @@ struct store *store_create(const char *path, struct error *error);
 /* Leaves one self-contained file if it can, and what was committed if it cannot. */
 int store_close(struct store *store, struct error *error);
 
+/* Closes it, and removes its files. */
+void store_discard(struct store *store);
+
 void store_put(struct store *store, enum table table, const void *row);
+
+/*
+ * For a wait that is still going on, at most one for each thread. Ending it takes its row away
+ * again. Readers take one that was never ended to last until the end of the capture.
+ */
+void store_put_open_wait(struct store *store, const struct wait *wait);
+void store_end_open_wait(struct store *store, int64_t tid);
+bool store_has_open_waits(const struct store *store);
 
 /* What is committed survives the end of this process. */
 int store_commit(struct store *store, struct error *error);
