@@ -60,6 +60,16 @@ static int parse_cgroup(struct ss_target *target, struct genl_info *info)
 	return 0;
 }
 
+static int parse_names(struct ss_names *names, struct genl_info *info)
+{
+	const struct nlattr *list = info->attrs[STALLSNOOP_A_NAMES];
+
+	names->size = list ? nla_memcpy(names->text, list, sizeof(names->text)) : 0;
+	if (!names->size || names->text[names->size - 1])
+		return ss_refuse(info, -EINVAL, "this target needs names, each with its NUL");
+	return 0;
+}
+
 static int parse_target(struct ss_target *target, struct genl_info *info)
 {
 	if (!info->attrs[STALLSNOOP_A_TARGET])
@@ -72,10 +82,7 @@ static int parse_target(struct ss_target *target, struct genl_info *info)
 	case STALLSNOOP_TARGET_CGROUP:
 		return parse_cgroup(target, info);
 	case STALLSNOOP_TARGET_NAME:
-		if (!info->attrs[STALLSNOOP_A_NAME])
-			return ss_refuse(info, -EINVAL, "this target needs a name");
-		nla_strscpy(target->name, info->attrs[STALLSNOOP_A_NAME], sizeof(target->name));
-		break;
+		return parse_names(&target->names, info);
 	case STALLSNOOP_TARGET_ALL:
 		break;
 	}

@@ -112,6 +112,23 @@ static inline void ss_uprobe_sync(void)
 #endif
 }
 
+/* A reference to the executable, or NULL. The kernel's get_mm_exe_file() is not exported. */
+static inline struct file *ss_get_program(struct mm_struct *mm)
+{
+	struct file *file;
+
+	rcu_read_lock();
+#ifdef HAVE_GET_FILE_RCU_PLACE
+	file = get_file_rcu(&mm->exe_file);
+#else
+	file = rcu_dereference(mm->exe_file);
+	if (file && !get_file_rcu(file))
+		file = NULL;
+#endif
+	rcu_read_unlock();
+	return file;
+}
+
 #define SS_MAX_GROUP_DEPTH 32
 
 /* For a runnable task, with its runqueue locked. A quota dequeues the group, not its tasks. */

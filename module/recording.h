@@ -15,6 +15,7 @@
 
 #include "capture.h"
 #include "history.h"
+#include "names.h"
 #include "ring.h"
 #include "sampler.h"
 #include "threads.h"
@@ -49,7 +50,7 @@ struct ss_cpu {
 struct ss_target {
 	enum stallsnoop_target kind;
 	struct cgroup *cgroup;
-	char name[TASK_COMM_LEN];
+	struct ss_names names;
 	unsigned int pid_count;
 	struct pid *pids[STALLSNOOP_MAX_PIDS];
 };

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/cgroup.h>
+#include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
+#include <linux/workqueue.h>
 #include <trace/events/cgroup.h>
 #include <trace/events/sched.h>
 #include <trace/events/task.h>
@@ -62,7 +64,7 @@ static bool is_listed(const struct ss_target *target, struct task_struct *task)
 	return false;
 }
 
-/* Under RCU. @process_name is that of the task's main thread. */
+/* Under RCU. @process_name is that of the task's main thread. A cut name does not match. */
 static bool matches(const struct ss_target *target, struct task_struct *task,
 		    const char *process_name)
 {
@@ -72,7 +74,7 @@ static bool matches(const struct ss_target *target, struct task_struct *task,
 	case STALLSNOOP_TARGET_PIDS:
 		return is_listed(target, task);
 	case STALLSNOOP_TARGET_NAME:
-		return !strncmp(process_name, target->name, TASK_COMM_LEN - 1);
+		return ss_names_match(&target->names, process_name) == SS_NAME_WANTED;
 	case STALLSNOOP_TARGET_CGROUP:
 		return task_under_cgroup_hierarchy(task, target->cgroup);
 	case STALLSNOOP_TARGET_COMMAND:
@@ -109,28 +111,48 @@ static bool inherits(struct ss_recording *recording, u64 clone_flags)
 	       ss_threads_find_traced(&recording->threads, current);
 }
 
+static bool is_cut(const struct ss_target *target, const char *process_name)
+{
+	return target->kind == STALLSNOOP_TARGET_NAME &&
+	       ss_names_match(&target->names, process_name) == SS_NAME_CUT;
+}
+
+/* In the parent, whose name the child has. take_in_long_names() may not have come to it yet. */
+static bool inherits_long_name(struct ss_recording *recording, const char *process_name)
+{
+	return is_cut(&recording->target, process_name) &&
+	       (ss_threads_find_traced(&recording->threads, current) ||
+		ss_names_complete(&recording->target.names, process_name) == SS_NAME_WANTED);
+}
+
 /* In the parent, before the new task first runs. */
 static void on_new_task(void *data, struct task_struct *task, ss_clone_flags_t clone_flags)
 {
 	struct ss_recording *recording = data;
+	const char *name;
 
 	rcu_read_lock();
-	if (inherits(recording, clone_flags) ||
-	    matches(&recording->target, task, task->group_leader->comm))
+	name = task->group_leader->comm;
+	if (inherits(recording, clone_flags) || matches(&recording->target, task, name) ||
+	    inherits_long_name(recording, name))
 		join(recording, task, STALLSNOOP_THREAD_BORN);
 	rcu_read_unlock();
 }
 
-/* The task is alone in its process by now, and its new program is not yet mapped. */
+/* The task is alone in its process, its new program is not yet mapped, and @name is whole. */
 static void on_exec(struct ss_recording *recording, struct task_struct *task, const char *name)
 {
 	struct ss_thread *thread = ss_threads_find_traced(&recording->threads, task);
 	const struct ss_target *target = &recording->target;
-	bool wanted = target->kind == STALLSNOOP_TARGET_COMMAND ?
-			      thread || is_listed(target, task) :
-			      matches(target, task, name);
 	u64 now = ss_now();
+	bool wanted;
 
+	if (target->kind == STALLSNOOP_TARGET_COMMAND)
+		wanted = thread || is_listed(target, task);
+	else if (target->kind == STALLSNOOP_TARGET_NAME)
+		wanted = ss_names_have(&target->names, name);
+	else
+		wanted = matches(target, task, name);
 	if (!wanted || !may_trace(task)) {
 		leave(recording, task);
 		return;
@@ -146,13 +168,13 @@ static void on_exec(struct ss_recording *recording, struct task_struct *task, co
 
 /* Under RCU. Threads may be added while we walk, hence the bound. */
 static void reconsider_process(struct ss_recording *recording, struct task_struct *member,
-			       const char *process_name)
+			       bool has_wanted_name)
 {
 	unsigned int left = PID_MAX_LIMIT;
 	struct task_struct *task;
 
 	ss_for_each_thread(member, task) {
-		if (matches(&recording->target, task, process_name))
+		if (has_wanted_name || matches(&recording->target, task, NULL))
 			join(recording, task, STALLSNOOP_THREAD_JOINED);
 		else
 			leave(recording, task);
@@ -161,14 +183,23 @@ static void reconsider_process(struct ss_recording *recording, struct task_struc
 	}
 }
 
+/* The kernel has cut @name already. If its end cannot be found, the beginning has to do. */
+static bool takes_wanted_name(const struct ss_target *target, struct task_struct *task,
+			      const char *name)
+{
+	if (!is_cut(target, name))
+		return target->kind == STALLSNOOP_TARGET_NAME && matches(target, task, name);
+	return !same_thread_group(task, current) ||
+	       ss_names_complete(&target->names, name) != SS_NAME_OTHER;
+}
+
 static void on_process_renamed(struct ss_recording *recording, struct task_struct *task,
 			       const char *name)
 {
 	struct ss_thread *thread = ss_threads_find_traced(&recording->threads, task);
 
-	if (!thread && recording->target.kind == STALLSNOOP_TARGET_NAME &&
-	    matches(&recording->target, task, name)) {
-		reconsider_process(recording, task, name);
+	if (!thread && takes_wanted_name(&recording->target, task, name)) {
+		reconsider_process(recording, task, true);
 		thread = ss_threads_find_traced(&recording->threads, task);
 	}
 	if (thread)
@@ -194,7 +225,7 @@ static void on_cgroup_attach(void *data, struct cgroup *cgroup, const char *path
 
 	rcu_read_lock();
 	if (whole_process)
-		reconsider_process(recording, task, NULL);
+		reconsider_process(recording, task, false);
 	else if (matches(&recording->target, task, NULL))
 		join(recording, task, STALLSNOOP_THREAD_JOINED);
 	else
@@ -225,6 +256,78 @@ static void take_in_existing(struct ss_recording *recording)
 	rcu_read_unlock();
 }
 
+/* Returns a reference to the next thread whose process's name is cut, and that name. */
+static struct task_struct *next_cut_name(const struct ss_target *target, int *id,
+					 struct stallsnoop_task *process)
+{
+	struct task_struct *found = NULL;
+	struct pid *pid;
+
+	rcu_read_lock();
+	while (!found && (pid = find_ge_pid(*id + 1, &init_pid_ns))) {
+		struct task_struct *task = pid_task(pid, PIDTYPE_PID);
+
+		*id = pid_nr(pid);
+		if (!task)
+			continue;
+		ss_name_task(process, task->group_leader);
+		if (is_cut(target, process->comm))
+			found = get_task_struct(task);
+	}
+	rcu_read_unlock();
+	return found;
+}
+
+static void take_in_if_wanted(struct ss_recording *recording, struct task_struct *task,
+			      const char *cut)
+{
+	struct mm_struct *mm = get_task_mm(task);
+
+	if (!mm)
+		return;
+	if (ss_names_complete_in(&recording->target.names, cut, mm) != SS_NAME_OTHER) {
+		rcu_read_lock();
+		/* An exec changes the address space under this lock, and on_exec() follows. */
+		task_lock(task);
+		if (task->mm == mm && may_trace(task))
+			ss_threads_join(&recording->threads, task, ss_now());
+		task_unlock(task);
+		rcu_read_unlock();
+	}
+	/* Were this the last user, unmapping its files could block. */
+	mmput_async(mm);
+}
+
+struct search {
+	struct work_struct work;
+	struct ss_recording *recording;
+};
+
+static void search_long_names(struct work_struct *work)
+{
+	struct ss_recording *recording = container_of(work, struct search, work)->recording;
+	struct stallsnoop_task process;
+	struct task_struct *task;
+	int id = 0;
+
+	while ((task = next_cut_name(&recording->target, &id, &process))) {
+		take_in_if_wanted(recording, task, process.comm);
+		put_task_struct(task);
+		cond_resched();
+	}
+}
+
+/* Only a kernel thread can borrow a process's address space. */
+static void take_in_long_names(struct ss_recording *recording)
+{
+	struct search search = { .recording = recording };
+
+	INIT_WORK_ONSTACK(&search.work, search_long_names);
+	queue_work(system_unbound_wq, &search.work);
+	flush_work(&search.work);
+	destroy_work_on_stack(&search.work);
+}
+
 int ss_target_attach(struct ss_recording *recording)
 {
 	struct ss_hooks *hooks = &recording->hooks;
@@ -235,9 +338,12 @@ int ss_target_attach(struct ss_recording *recording)
 	err = err ?: ss_hook(hooks, task_rename, on_rename);
 	if (!err && recording->target.kind == STALLSNOOP_TARGET_CGROUP)
 		err = ss_hook(hooks, cgroup_attach_task, on_cgroup_attach);
-	if (!err)
-		take_in_existing(recording);
-	return err;
+	if (err)
+		return err;
+	take_in_existing(recording);
+	if (recording->target.kind == STALLSNOOP_TARGET_NAME)
+		take_in_long_names(recording);
+	return 0;
 }
 
 void ss_target_drop(struct ss_recording *recording, struct pid *process)

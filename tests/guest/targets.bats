@@ -57,6 +57,58 @@ pauses_by_program() {
 	expect 'pauses | each(.threads | map(.comm) | equals(["worker", "worker", "worker"]))'
 }
 
+# bats test_tags=one-kernel
+@test "-n takes a list and may be repeated, in gcsnoop too" {
+	guest <<-'EOF'
+		for name in one two three four a,b; do ln -s "$BUILD/workloads/indexer-ldc" $name; done
+		start_recording capture -n 'one, two' -n a,b
+		start_tracer live gcsnoop -n one,three
+		for name in one two three four a,b; do ./$name --pauses=1 --heap=0; done
+		stop_tracer capture
+		stop_tracer live
+	EOF
+	pauses_by_program '{"one": 1, "two": 1, "a,b": 1}'
+	[[ $(sed -n 's/-[0-9]* .*//p' live.out | uniq | xargs) == 'one three' ]]
+}
+
+@test "-n tells long names apart, however and whenever the process got its name" {
+	guest <<-'EOF'
+		namesake=$BUILD/workloads/namesake
+		mkdir program link script
+		# Each process says its ID, and so does the child that it forks when the gate opens.
+		start_all() {
+			for name in payment-service-{worker,backup,worker2}; do
+				for command in {program,link,script}/$name "program/$name wipe" "$namesake title $name"; do
+					$command >>$name <gate 2>/dev/null &
+					jobs+=($!)
+				done
+			done
+		}
+		for name in payment-service-{worker,backup,worker2}; do
+			cp "$namesake" program/$name
+			ln -s ../program/payment-service-worker link/$name
+			echo "#!$namesake" >script/$name
+		done
+		chmod +x script/*
+		mkfifo gate
+		exec {gate}<>gate
+		start_all {gate}>&-
+		for name in payment-service-*; do await has_line $name . 5; done
+		start_recording capture -n payment-service-worker {gate}>&-
+		start_recording cut -n payment-service {gate}>&-
+		start_all {gate}>&-
+		for name in payment-service-*; do await has_line $name . 10; done
+		exec {gate}>&-
+		wait "${jobs[@]}"
+		stop_tracer capture
+		stop_tracer cut
+		publish payment-service-*
+	EOF
+	(($(wc -l <payment-service-worker) == 20))
+	expect "records(\"thread\") | map(.pid) | unique | equals($(jq -s sort payment-service-worker))"
+	expect "records(\"thread\") | map(.pid) | unique | equals($(jq -s sort payment-service-*))" cut
+}
+
 @test "--cgroup takes the subtree, and a process from when it moves in" {
 	guest <<-'EOF'
 		group=/sys/fs/cgroup/traced

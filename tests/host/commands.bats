@@ -45,6 +45,10 @@ misused() {
 	misused 'only one of' record -p 1 -a
 	misused 'is a path.*"nginx"' record -n /usr/sbin/nginx
 	misused 'is a path.*"nginx"' record -n ../sbin/nginx
+	misused 'is a path.*"nginx"' record -n redis,/usr/sbin/nginx
+	misused 'empty name.*no spaces' record -n nginx, postgres
+	misused 'more than 255 bytes' record -n "$(printf %0256d 0)"
+	misused 'more than 2048 bytes' record -n "$(seq -s, 1000)"
 	misused 'one cgroup only' record --cgroup a --cgroup b
 	misused 'one pair only' record --gc-signals 40,41 --gc-signals 42,43
 	misused 'too small; give more than 0' record -d 0

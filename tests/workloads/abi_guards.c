@@ -24,7 +24,7 @@
 
 static void refuse_malformed(struct recording *recording)
 {
-	static const char zeros[2048];
+	static const char zeros[STALLSNOOP_NAMES_BYTES + 8];
 	struct attribute unknown = { STALLSNOOP_A_MAX + 1, zeros, 4 };
 
 	check_equal(request(family, STALLSNOOP_CMD_RESOLVE + 1, 0, LIST()), EOPNOTSUPP);
@@ -50,8 +50,8 @@ static void refuse_malformed(struct recording *recording)
 	refused(tell(recording, START, TARGET(PIDS), BYTES(PIDS, zeros, sizeof(zeros))), ERANGE);
 	refused(tell(recording, START, TARGET(PIDS), BYTES(PIDS, ((int[]){ 1, 0 }), 8)), ESRCH);
 	refused(tell(recording, START, TARGET(NAME)), EINVAL);
-	refused(tell(recording, START, TARGET(NAME), BYTES(NAME, "unended", 7)), EINVAL);
-	refused(tell(recording, START, TARGET(NAME), BYTES(NAME, "0123456789abcdef", 17)), EINVAL);
+	refused(tell(recording, START, TARGET(NAME), BYTES(NAMES, "one\0unended", 11)), EINVAL);
+	refused(tell(recording, START, TARGET(NAME), BYTES(NAMES, zeros, sizeof(zeros))), ERANGE);
 	refused(tell(recording, START, TARGET(CGROUP)), EINVAL);
 	refused(tell(recording, START, TARGET(CGROUP), U32(CGROUP_FD, netlink)), EBADF);
 	refused(tell(recording, START, TARGET(ALL), U64(WAIT_PERIOD_NS, 1)), EINVAL);

@@ -154,7 +154,7 @@ static void test_membership(void)
 	check_equal(take_hits(recording), 1);
 	stop_and_balance(recording);
 
-	check_equal(tell(named, START, TARGET(NAME), BYTES(NAME, "late", 5)), 0);
+	check_equal(tell(named, START, TARGET(NAME), BYTES(NAMES, "late", 5)), 0);
 	add_probe(named, program, probed);
 	act(&actor, take_name);
 	act(&actor, call);

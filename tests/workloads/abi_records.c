@@ -243,7 +243,7 @@ static void test_lifetime(void)
 	struct recording *named = open_recording(), *command = open_recording();
 	const struct stallsnoop_thread *ended;
 
-	check_equal(tell(named, START, TARGET(NAME), BYTES(NAME, "renamed", 8)), 0);
+	check_equal(tell(named, START, TARGET(NAME), BYTES(NAMES, "renamed", 8)), 0);
 	check_equal(tell(command, START, TARGET(COMMAND), U32(PIDS, actor.pid)), 0);
 	begin(&actor, rename_and_exec);
 	await_success(actor.pid);

@@ -130,9 +130,10 @@ const struct subcommand cmd_gc = {
 
 static const struct flag_group gcsnoop_flags = { "Options", (const struct flag[]){
 	{ "time", 't', FLAG_SWITCH, &shows_time, NULL, "show the seconds since boot" },
-	{ "pid", 'p', FLAG_CUSTOM, NULL, "PID", "this process only", .parse = tracing_parse_pids },
-	{ "name", 'n', FLAG_CUSTOM, NULL, "NAME", "processes of this name only",
-	  .parse = tracing_parse_name },
+	{ "pid", 'p', FLAG_CUSTOM, NULL, "PID[,PID]", "these processes only",
+	  .parse = tracing_parse_pids },
+	{ "name", 'n', FLAG_CUSTOM, NULL, "NAME[,NAME]", "processes with these names only",
+	  .parse = tracing_parse_names },
 	{},
 } };
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cmd/tracing.h"
 
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -23,6 +24,7 @@ struct record_options tracing = {
 };
 
 static int64_t frequency = 49;
+static GString *names_text;
 static char *cgroup_path;
 static bool traces_all;
 
@@ -53,19 +55,46 @@ int tracing_parse_pids(const char *text, struct error *error)
 	return target->pid_count > before ? 0 : error_set(error, "\"%s\" has no process ID", text);
 }
 
-/* The kernel keeps 15 bytes of a program's name, so a longer one is cut the same way. */
-int tracing_parse_name(const char *text, struct error *error)
+static int add_name(const char *name, struct error *error)
 {
-	static char name[STALLSNOOP_COMM_SIZE];
+	struct target *target = &tracing.target;
+	size_t size = strlen(name) + 1;
 
-	if (tracing.target.name)
-		return error_set(error,
-				 "give one name only; for several programs, use -p or --cgroup");
-	if (*text == '/' || g_str_has_prefix(text, "./") || g_str_has_prefix(text, "../"))
-		return error_set(error, "\"%s\" is a path; give the name, as in \"%s\"", text,
-				 strrchr(text, '/') + 1);
-	g_strlcpy(name, text, sizeof(name));
-	tracing.target.name = name;
+	if (*name == '/' || g_str_has_prefix(name, "./") || g_str_has_prefix(name, "../"))
+		return error_set(error, "\"%s\" is a path; give the name, as in \"%s\"", name,
+				 strrchr(name, '/') + 1);
+	if (size > NAME_MAX + 1)
+		return error_set(error, "no program has a name of more than %d bytes", NAME_MAX);
+	if (size > sizeof(target->names) - target->names_size)
+		return error_set(error, "the names take more than %d bytes; for more, use --cgroup",
+				 STALLSNOOP_NAMES_BYTES);
+	memcpy(target->names + target->names_size, name, size);
+	target->names_size += size;
+	return 0;
+}
+
+/* Spaces do not divide the list, since names such as "tmux: server" have them. */
+int tracing_parse_names(const char *text, struct error *error)
+{
+	g_auto(GStrv) words = g_strsplit_set(text, ",\n", 0);
+	bool is_list = words[1];
+	struct error ignored;
+
+	names_text = names_text ?: g_string_new(NULL);
+	for (char **word = words; *word; word++) {
+		/* In "-n nginx, postgres", the second name would be run as a command. */
+		if (is_list && !*g_strstrip(*word))
+			return error_set(error,
+					 "\"%s\" has an empty name; write a list with no spaces, "
+					 "as in nginx,postgres",
+					 text);
+		if (add_name(*word, error))
+			return -1;
+		g_string_append_printf(names_text, "%s%s", names_text->len ? " or " : "", *word);
+	}
+	/* A comma may be part of a name, too. Those that processes give themselves are short. */
+	if (is_list && strlen(text) < STALLSNOOP_COMM_SIZE)
+		add_name(text, &ignored);
 	return 0;
 }
 
@@ -118,8 +147,8 @@ const struct flag_group target_flags = { "Target (one at most; else COMMAND, or 
 	(const struct flag[]){
 	{ "pid", 'p', FLAG_CUSTOM, NULL, "PID[,PID]", "these processes, with all their threads",
 	  .parse = tracing_parse_pids },
-	{ "name", 'n', FLAG_CUSTOM, NULL, "NAME", "processes of this name, now or later",
-	  .parse = tracing_parse_name },
+	{ "name", 'n', FLAG_CUSTOM, NULL, "NAME[,NAME]", "processes with these names, now or later",
+	  .parse = tracing_parse_names },
 	{ "cgroup", 0, FLAG_CUSTOM, NULL, "PATH", "this version 2 cgroup and those below it",
 	  .parse = parse_cgroup },
 	{ "all", 'a', FLAG_SWITCH, &traces_all, NULL, "every process" },
@@ -195,7 +224,7 @@ int tracing_prepare(char **command, struct error *error)
 {
 	struct target *target = &tracing.target;
 
-	if (!!target->pid_count + !!target->name + !!cgroup_path + traces_all > 1)
+	if (!!target->pid_count + !!target->names_size + !!cgroup_path + traces_all > 1)
 		usage_error("give only one of -p, -n, --cgroup and -a");
 	tracing.header_spans |= tracing.header_keys;
 	if (tracing.span_min_ns && !tracing.header_spans && !tracing.span_count)
@@ -208,9 +237,9 @@ int tracing_prepare(char **command, struct error *error)
 		target->kind = STALLSNOOP_TARGET_PIDS;
 		tracing.target_text = describe_pids(target);
 		return check_pids(target, error);
-	} else if (target->name) {
+	} else if (target->names_size) {
 		target->kind = STALLSNOOP_TARGET_NAME;
-		tracing.target_text = g_strdup_printf("processes named %s", target->name);
+		tracing.target_text = g_strdup_printf("processes named %s", names_text->str);
 	} else if (cgroup_path) {
 		target->kind = STALLSNOOP_TARGET_CGROUP;
 		tracing.target_text = g_strdup_printf("cgroup %s", cgroup_path);

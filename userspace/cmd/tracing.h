@@ -12,7 +12,7 @@ extern const struct flag_group target_flags, pause_flags, sampling_flags, probe_
 extern struct record_options tracing;
 
 int tracing_parse_pids(const char *text, struct error *error);
-int tracing_parse_name(const char *text, struct error *error);
+int tracing_parse_names(const char *text, struct error *error);
 
 #define DURATION_FLAG                                                                             \
 	{                                                                                         \

@@ -22,7 +22,7 @@ _stallctl_value() {
 	*:FORMAT) _stallctl_offer -W 'jsonl folded pprof trace html' ;;
 	*:EVENT) _stallctl_offer -W 'wait cpu alloc pause' ;;
 	*:PID*) _pids ;;
-	*:NAME) _pnames -s ;;
+	*:NAME*) _pnames -s ;;
 	*:DIR) _filedir -d ;;
 	*:FILE | *:OUT | *:PATH) _filedir ;;
 	esac

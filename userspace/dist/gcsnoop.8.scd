@@ -19,11 +19,11 @@ for each pause and who held it up.
 *-t*, *--time*
 	Show the seconds since boot.
 
-*-p*, *--pid* _PID_
-	This process only.
+*-p*, *--pid* _PID_[,_PID_]
+	These processes only.
 
-*-n*, *--name* _NAME_
-	Processes of this name only.
+*-n*, *--name* _NAME_[,_NAME_]
+	Processes with these names only.
 
 *-h*, *--help*
 	Show the options.

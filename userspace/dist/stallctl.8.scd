@@ -196,8 +196,10 @@ whole system. IDs are the host's.
 *-p*, *--pid* _PID_[,_PID_]
 	These processes, with all their threads but not their children.
 
-*-n*, *--name* _NAME_
-	Processes of this name, now or later.
+*-n*, *--name* _NAME_[,_NAME_]
+	Processes with these names, now or later. May be repeated. A name is that of
+	the program, script or link that was run, or one that the process gave itself.
+	*ps* shows only 15 bytes of a name, and such a name takes all that begin so.
 
 *--cgroup* _PATH_
 	This version 2 cgroup and those below it.

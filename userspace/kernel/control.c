@@ -225,11 +225,8 @@ int control_start(struct control *control, const struct target *target,
 	if (target->pid_count)
 		nla_put(request, STALLSNOOP_A_PIDS, (int)(target->pid_count * sizeof(uint32_t)),
 			target->pids);
-	if (target->kind == STALLSNOOP_TARGET_NAME) {
-		g_autofree char *name = g_strndup(target->name, STALLSNOOP_COMM_SIZE - 1);
-
-		nla_put_string(request, STALLSNOOP_A_NAME, name);
-	}
+	if (target->names_size)
+		nla_put(request, STALLSNOOP_A_NAMES, (int)target->names_size, target->names);
 	if (target->kind == STALLSNOOP_TARGET_CGROUP)
 		nla_put_u32(request, STALLSNOOP_A_CGROUP_FD, target->cgroup_fd);
 	nla_put_u64(request, STALLSNOOP_A_WAIT_PERIOD_NS, settings->wait_period_ns);

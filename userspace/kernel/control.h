@@ -29,7 +29,8 @@ struct target {
 	enum stallsnoop_target kind;
 	unsigned int pid_count;
 	uint32_t pids[STALLSNOOP_MAX_PIDS];
-	const char *name;
+	unsigned int names_size;
+	char names[STALLSNOOP_NAMES_BYTES]; /* one after another, each with its NUL */
 	int cgroup_fd;
 };
 

@@ -11,7 +11,7 @@
  *   and a nested RECORDING for each: OWNER_PID, RUNNING, TARGET, THREADS, MISSED_THREADS, PROBES,
  *   PRODUCED, LOST
  * START, once in a recording's life
- *   TARGET; PIDS, NAME or CGROUP_FD as the target needs; optionally WAIT_PERIOD_NS and
+ *   TARGET; PIDS, NAMES or CGROUP_FD as the target needs; optionally WAIT_PERIOD_NS and
  *   RUNQUEUE_PERIOD_NS (both or neither), SAMPLE_PERIOD_NS, MAX_RATE, STOP_SIGNALS, RESUME_SIGNALS
  * STOP
  *   Detaches everything. What is in the rings stays.
@@ -47,12 +47,17 @@
 
 #define STALLSNOOP_FAMILY "stallsnoop"
 
-/* Additions leave it alone. It would change only if existing readers stopped working. */
+/*
+ * The tool and the module are a pair, and work together only if they have the same number. Raise it
+ * with any change to these headers between releases. INFO, its ABI_VERSION and MODULE_VERSION, and
+ * RECORDING with its OWNER_PID keep their numbers: the tool needs them to replace another module.
+ */
 #ifndef STALLSNOOP_ABI_VERSION
-#define STALLSNOOP_ABI_VERSION 1
+#define STALLSNOOP_ABI_VERSION 2
 #endif
 
 #define STALLSNOOP_MAX_PIDS 256
+#define STALLSNOOP_NAMES_BYTES 2048
 #define STALLSNOOP_MAX_PROBES 4096
 #define STALLSNOOP_MAX_LAYOUTS 256
 #define STALLSNOOP_MAX_PERIOD (1ULL << 42)
@@ -95,7 +100,7 @@ enum stallsnoop_attribute {
 	STALLSNOOP_A_LOST = 17, /* u64 */
 	STALLSNOOP_A_TARGET = 18, /* u32: enum stallsnoop_target */
 	STALLSNOOP_A_PIDS = 19, /* array of u32 */
-	STALLSNOOP_A_NAME = 20, /* string of up to 15 bytes */
+	STALLSNOOP_A_NAMES = 20, /* strings, each with its NUL, in up to STALLSNOOP_NAMES_BYTES */
 	STALLSNOOP_A_CGROUP_FD = 21, /* u32 */
 	STALLSNOOP_A_WAIT_PERIOD_NS = 22, /* u64 */
 	STALLSNOOP_A_RUNQUEUE_PERIOD_NS = 23, /* u64 */
@@ -123,7 +128,7 @@ enum stallsnoop_attribute {
 enum stallsnoop_target {
 	STALLSNOOP_TARGET_ALL = 0,
 	STALLSNOOP_TARGET_PIDS = 1,
-	STALLSNOOP_TARGET_NAME = 2, /* processes that take this name, until they exec another */
+	STALLSNOOP_TARGET_NAME = 2, /* processes that take one of NAMES, until they exec another */
 	STALLSNOOP_TARGET_CGROUP = 3, /* a version 2 subtree */
 	STALLSNOOP_TARGET_COMMAND = 4, /* PIDS from their next exec on, and their descendants */
 };
