@@ -49,13 +49,13 @@ static void fill_standard_descriptors(void)
 		close(fd);
 }
 
-static int dispatch(int argc, char **argv)
+static int dispatch(char **argv)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(subcommands); i++) {
 		g_autofree char *invocation = g_strconcat("stallctl ", subcommands[i]->name, NULL);
 
 		if (!strcmp(argv[0], subcommands[i]->name))
-			return subcommand_run(subcommands[i], invocation, argc, argv);
+			return subcommand_run(subcommands[i], invocation, argv);
 	}
 	usage_error("\"%s\" is not a subcommand", argv[0]);
 }
@@ -72,15 +72,15 @@ int main(int argc, char **argv)
 	if (argc == 2 && !strcmp(argv[1], SELF_TEST_ARGUMENT))
 		return self_test_subject();
 	if (!strcmp(program_invocation_short_name, cmd_gcsnoop.name))
-		return subcommand_run(&cmd_gcsnoop, cmd_gcsnoop.name, argc, argv);
+		return subcommand_run(&cmd_gcsnoop, cmd_gcsnoop.name, argv);
 	if (argc < 2) {
 		print_help(stderr);
 		return EXIT_USAGE;
 	}
 	if (!is_either(argv[1], "--help", "-h") && strcmp(argv[1], "help") != 0)
-		return dispatch(argc - 1, argv + 1);
+		return dispatch(argv + 1);
 	if (argc > 2)
-		return dispatch(2, (char *[]){ argv[2], "--help", NULL });
+		return dispatch((char *[]){ argv[2], "--help", NULL });
 	print_help(stdout);
 	return 0;
 }

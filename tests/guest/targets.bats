@@ -43,6 +43,30 @@ pauses_by_program() {
 	pauses_by_program '{"indexer-ldc": 3}'
 }
 
+# bats test_tags=one-kernel
+@test "-p takes what pidof prints, with or without a command, and a thread for its process" {
+	guest <<-'EOF'
+		start_gated indexer-ldc --gated=1 --pauses=1 --heap=0
+		threads=(/proc/$WORKLOAD/task/*)
+		threads=($(printf '%s\n' "${threads[@]##*/}" | grep -vx $WORKLOAD))
+		sleep 1000 {GATE}>&- &
+		echo "$! $WORKLOAD" >"$OUT/processes"
+		start_recording capture -p $! ${threads[@]} --frequency 0
+		start_recording command -p $(pidof sleep indexer-ldc) -- sh -c 'while [ ! -e done ]; do sleep 0.1; done'
+		collect 1
+		: >done
+		wait "$(<command.pid)"
+		publish command.db
+		stop_tracer capture
+	EOF
+	read -r sleep workload <processes
+	for capture in capture command; do
+		contains "$(<$capture.err)" "^Tracing processes $sleep, $workload into"
+		expect "records(\"thread\") | map(.pid) | unique | equals([$workload, $sleep])" $capture
+		pauses_by_program '{"indexer-ldc": 1}' $capture
+	done
+}
+
 @test "-n takes processes of that name, old and new, with their renamed threads" {
 	guest <<-'EOF'
 		start_gated indexer-ldc --gated=1 --pauses=1 --heap=0

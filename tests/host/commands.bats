@@ -67,6 +67,34 @@ misused() {
 	misused 'would overwrite a capture' export --format jsonl -o "$CAPTURES/format-1.db"
 }
 
+@test "what is ambiguous is refused with its cause" {
+	misused 'minutes or months' start --keep 1M
+	misused 'needs a unit' record -d 1h30
+	misused 'hours or with minutes' record -d 1:30
+	misused 'comma' start --max-size 1,5G
+	misused 'pidof or pgrep found none' record -p -d 30
+	misused 'pidof or pgrep found none' record -p -- sleep 1
+}
+
+# The mistake at the end is reached only if all before it were understood.
+@test "times, sizes, signals and lists are taken as people type them" {
+	misused 'only one of' record -d 1m30s --wait-period 30MS --symbol-cache 64Mi -p 1 2 3,4 -a
+	misused 'only one of' start --keep 7d --max-size 64Mi --pid=1 2 --dump-on 30S -a
+	misused 'only one of' gc --gc-signals 'SIGRTMIN+6, usr2' -tp1 2 -n x -- sleep 1
+	misused 'two different signals' gc --gc-signals SIGUSR1,10
+	misused 'two different signals' gc --gc-signals rtmin+6,40
+	misused 'two different signals' gc --gc-signals RTMAX,64
+	misused '"x" is one argument too many' start -p 1 2 x 3
+	misused '"2" is one argument too many' start -p 1 -- 2
+	misused '"2" is one argument too many' start -p 1 --foreground 2
+}
+
+@test "flags may follow a file, and report -p takes a thread's ID" {
+	read -r pid tid < <(jq -r 'select(.type == "pause").threads[0] | "\(.pid) \(.tid)"' "$CAPTURES/format-1.jsonl")
+	run -0 stallctl report "$CAPTURES/format-1.db" -p "$tid"
+	[[ $output == *"GC pause"* && $output == "$(stallctl report -p "$pid" -- "$CAPTURES/format-1.db")" ]]
+}
+
 # edited SQL: a copy of a capture, changed.
 edited() {
 	CAPTURE=$BATS_TEST_TMPDIR/edited.db

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <string.h>
 
 #include "unit.h"
 #include "util/clock.h"
@@ -37,8 +38,40 @@ static void times_are_parsed(void **state)
 	assert_parses(parse_time, "24h", 86400 * NS_PER_S);
 	assert_parses(parse_time, "0.1ns", REFUSED);
 	assert_parses(parse_time, "9999999h", TOO_LARGE);
-	assert_parses(parse_time, "1M", REFUSED);
-	assert_parses(parse_time, "1m30s", REFUSED);
+	assert_parses(parse_time, "5 parsecs", REFUSED);
+	assert_parses(parse_time, "1m30x", REFUSED);
+	assert_parses(parse_time, "0:75:00", REFUSED);
+}
+
+static void times_may_have_several_units_in_any_case(void **state)
+{
+	static const char *const ninety[] = { "90S",	"1m30s",     "1M30S",
+					      "1m 30s", "1min30sec", "90 Seconds",
+					      "0h1.5m", "00:01:30",  "1 minute 30 secs",
+					      "90000MS" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(ninety); i++)
+		assert_parses(parse_time, ninety[i], 90 * NS_PER_S);
+	assert_parses(parse_time, "1H30M", 5400 * NS_PER_S);
+	assert_parses(parse_time, "7d", 604800 * NS_PER_S);
+	assert_parses(parse_time, "1w", 604800 * NS_PER_S);
+	assert_parses(parse_time, "1 day 2 hrs", 93600 * NS_PER_S);
+}
+
+static void an_ambiguous_time_gets_advice(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "1M", "months" },
+		{ "1h30", "needs a unit" },
+		{ "1:30", "hours" },
+		{ "1,500ms", "comma" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		assert_parses(parse_time, cases[i][0], REFUSED);
+		assert_non_null(strstr(advise_on_time(cases[i][0]) ?: "", cases[i][1]));
+	}
+	assert_null(advise_on_time("soon"));
 }
 
 static void sizes_and_counts_are_parsed(void **state)
@@ -47,6 +80,10 @@ static void sizes_and_counts_are_parsed(void **state)
 	assert_parses(parse_size, "512K", 512 << 10);
 	assert_parses(parse_size, "512k", 512 << 10);
 	assert_parses(parse_size, "1.5 MiB", 3 << 19);
+	assert_parses(parse_size, "64Mi", 64 << 20);
+	assert_parses(parse_size, "64 mb", 64 << 20);
+	assert_parses(parse_size, "1Ti", INT64_C(1) << 40);
+	assert_parses(parse_size, "1G1M", REFUSED);
 	assert_parses(parse_size, "8G", INT64_C(8) << 30);
 	assert_parses(parse_size, "9999999999G", TOO_LARGE);
 	assert_parses(parse_size, "1s", REFUSED);
@@ -77,6 +114,8 @@ static void rounding_up_moves_to_the_next_unit(void **state)
 	assert_string_equal(TIME_TEXT(-81500000), "-81.5 ms");
 	assert_string_equal(TIME_TEXT(999960000), "1.00 s");
 	assert_string_equal(TIME_TEXT(630 * NS_PER_S), "10.5 min");
+	assert_string_equal(TIME_TEXT(86400 * NS_PER_S), "24.0 h");
+	assert_string_equal(TIME_TEXT(604800 * NS_PER_S), "7.0 days");
 	assert_string_equal(SIZE_TEXT(1023), "1023 B");
 	assert_string_equal(SIZE_TEXT(1536), "1.5 KiB");
 	assert_string_equal(SIZE_TEXT(-1536), "-1.5 KiB");
@@ -95,6 +134,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(times_are_parsed),
+		cmocka_unit_test(times_may_have_several_units_in_any_case),
+		cmocka_unit_test(an_ambiguous_time_gets_advice),
 		cmocka_unit_test(sizes_and_counts_are_parsed),
 		cmocka_unit_test(what_is_no_plain_number_is_refused),
 		cmocka_unit_test(rounding_up_moves_to_the_next_unit),

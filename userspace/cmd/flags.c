@@ -70,16 +70,21 @@ static void set_number(const struct flag *flag, const char *text)
 	static const struct {
 		bool (*parse)(const char *text, int64_t *value);
 		struct quantity (*format)(int64_t value);
+		const char *(*advise)(const char *text);
 		const char *expected;
 	} kinds[] = {
-		[FLAG_TIME] = { parse_time, format_time,
-				"a time, such as 250us, 10ms, 1.5s, 5m or 2h" },
-		[FLAG_SIZE] = { parse_size, format_size, "a size, such as 512K, 128M or 1G" },
-		[FLAG_COUNT] = { parse_count, format_count, "a whole number" },
+		[FLAG_TIME] = { parse_time, format_time, advise_on_time,
+				"a time, such as 250us, 10ms, 1.5s, 1m30s, 2h or 7d" },
+		[FLAG_SIZE] = { parse_size, format_size, advise_on_number,
+				"a size, such as 512K, 128M or 1G" },
+		[FLAG_COUNT] = { parse_count, format_count, advise_on_number, "a whole number" },
 	};
+	const char *advice = kinds[flag->kind].advise(text);
 	int64_t *value = flag->value;
 	bool is_number = kinds[flag->kind].parse(text, value);
 
+	if (!is_number && advice)
+		usage_error("--%s: \"%s\" is ambiguous: %s", flag->name, text, advice);
 	if (!is_number && errno != ERANGE)
 		usage_error("--%s: \"%s\" is not %s", flag->name, text, kinds[flag->kind].expected);
 	if (!is_number && !flag->most)
@@ -144,39 +149,73 @@ static int flush_output(int status)
 	return EXIT_FAILURE;
 }
 
-int subcommand_run(const struct subcommand *subcommand, const char *invocation, int argc,
-		   char **argv)
-{
-	g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(free);
-	struct poptOption options[MAX_FLAGS + 1] = {};
-	bool takes_command = subcommand->max_operands == TAKES_COMMAND;
-	const struct flag *flags[MAX_FLAGS];
-	char *none[] = { NULL }, **operands;
-	poptContext context;
-	int result;
+struct parser {
+	const struct subcommand *subcommand;
+	const struct flag *flags[MAX_FLAGS], *last;
+	struct poptOption options[MAX_FLAGS + 1];
+	GPtrArray *texts;
+};
 
-	current_invocation = invocation;
-	list_flags(subcommand, flags, options);
-	context = poptGetContext(NULL, argc, (const char **)argv, options,
-				 POPT_CONTEXT_NO_EXEC |
-					 (takes_command ? POPT_CONTEXT_POSIXMEHARDER : 0));
+/* Takes the flags after words[0]. Returns the first word that is not one, or the one after "--". */
+static char **take_flags(struct parser *parser, char **words)
+{
+	int count = (int)g_strv_length(words), result;
+	poptContext context = poptGetContext(NULL, count, (const char **)words, parser->options,
+					     POPT_CONTEXT_NO_EXEC | POPT_CONTEXT_POSIXMEHARDER);
+
 	while ((result = poptGetNextOpt(context)) > 0) {
 		char *text = poptGetOptArg(context);
 
-		if (flags[result - 1] == &help_flag) {
-			print_help(subcommand);
+		parser->last = parser->flags[result - 1];
+		if (parser->last == &help_flag) {
+			print_help(parser->subcommand);
 			exit(flush_output(0));
 		}
-		g_ptr_array_add(texts, text);
-		set_flag(flags[result - 1], text ?: flags[result - 1]->implied);
+		g_ptr_array_add(parser->texts, text);
+		set_flag(parser->last, text ?: parser->last->implied);
 	}
 	if (result != -1)
 		usage_error("%s: %s", poptBadOption(context, 0), poptStrerror(result));
-	operands = (char **)poptGetArgs(context) ?: none;
-	if (!takes_command && g_strv_length(operands) > (unsigned int)subcommand->max_operands)
-		usage_error("\"%s\" is one argument too many", operands[subcommand->max_operands]);
-
-	result = flush_output(subcommand->run(operands));
+	while (poptGetArg(context))
+		count--;
 	poptFreeContext(context);
-	return result;
+	return words + count;
+}
+
+static bool continues_list(const struct flag *flag, const char *word)
+{
+	return flag && flag->takes_more_numbers && *word && !word[strspn(word, "0123456789,")];
+}
+
+/* Flags may follow an operand, unless it begins a command. */
+static void take_words(struct parser *parser, char **words, GPtrArray *operands)
+{
+	while (*(words = take_flags(parser, words)) && strcmp(words[-1], "--") != 0) {
+		if (continues_list(parser->last, *words)) {
+			set_flag(parser->last, *words);
+			continue;
+		}
+		if (parser->subcommand->max_operands == TAKES_COMMAND)
+			break;
+		g_ptr_array_add(operands, *words);
+		parser->last = NULL;
+	}
+	while (*words)
+		g_ptr_array_add(operands, *words++);
+}
+
+int subcommand_run(const struct subcommand *subcommand, const char *invocation, char **argv)
+{
+	g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(free);
+	g_autoptr(GPtrArray) operands = g_ptr_array_new();
+	struct parser parser = { subcommand, .texts = texts };
+	int most = subcommand->max_operands;
+
+	current_invocation = invocation;
+	list_flags(subcommand, parser.flags, parser.options);
+	take_words(&parser, argv, operands);
+	if (most != TAKES_COMMAND && (int)operands->len > most)
+		usage_error("\"%s\" is one argument too many", (char *)operands->pdata[most]);
+	g_ptr_array_add(operands, NULL);
+	return flush_output(subcommand->run((char **)operands->pdata));
 }

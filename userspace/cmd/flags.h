@@ -29,6 +29,7 @@ struct flag {
 	int64_t least, most; /* 0 as the most: no limit */
 	const char *implied; /* the argument may be left out, and is then this */
 	int (*parse)(const char *text, struct error *error); /* for FLAG_CUSTOM */
+	bool takes_more_numbers; /* those that follow its argument, as from $(pidof nginx) */
 };
 
 struct flag_group {
@@ -47,8 +48,7 @@ struct subcommand {
 };
 
 /* Parses argv[1] on, and runs it. @invocation is how the user calls it. */
-int subcommand_run(const struct subcommand *subcommand, const char *invocation, int argc,
-		   char **argv);
+int subcommand_run(const struct subcommand *subcommand, const char *invocation, char **argv);
 
 G_GNUC_NORETURN void usage_error(const char *format, ...) G_GNUC_PRINTF(1, 2);
 

@@ -131,7 +131,7 @@ const struct subcommand cmd_gc = {
 static const struct flag_group gcsnoop_flags = { "Options", (const struct flag[]){
 	{ "time", 't', FLAG_SWITCH, &shows_time, NULL, "show the seconds since boot" },
 	{ "pid", 'p', FLAG_CUSTOM, NULL, "PID[,PID]", "these processes only",
-	  .parse = tracing_parse_pids },
+	  .parse = tracing_parse_pids, .takes_more_numbers = true },
 	{ "name", 'n', FLAG_CUSTOM, NULL, "NAME[,NAME]", "processes with these names only",
 	  .parse = tracing_parse_names },
 	{},

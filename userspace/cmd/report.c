@@ -3,9 +3,21 @@
 
 #include "cmd/reading.h"
 #include "cmd/subcommands.h"
+#include "output/lookups.h"
 
 static struct report_options options = REPORT_DEFAULTS;
 static int64_t min_ns = UNKNOWN, top;
+
+/* @id may be that of any of its threads. */
+static int64_t process_of(struct capture *capture, int64_t id)
+{
+	g_autoptr(GArray) threads = NULL;
+
+	if (capture_has(capture, TABLE_THREADS, &(struct row_query){ .pid = id }))
+		return id;
+	threads = lookup_threads(capture, &(struct row_query){ .tid = id });
+	return threads->len ? g_array_index(threads, struct thread, 0).task.pid : id;
+}
 
 static int run(char **operands)
 {
@@ -17,6 +29,8 @@ static int run(char **operands)
 		options.rules.min_ns = min_ns;
 	if (top || options.shows_all)
 		options.top = top ?: INT_MAX;
+	if (options.filter.pid)
+		options.filter.pid = process_of(capture, options.filter.pid);
 	report_print(capture, &options, &out);
 	return reading_close(capture);
 }

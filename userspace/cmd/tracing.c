@@ -40,6 +40,11 @@ int tracing_parse_pids(const char *text, struct error *error)
 	unsigned int before = target->pid_count;
 	int64_t pid;
 
+	if (*text == '-')
+		return error_set(error,
+				 "a process ID should come before \"%s\"; if pidof or pgrep "
+				 "found none, -n waits for a process by its name",
+				 text);
 	for (char **word = words; *word; word++) {
 		if (!**word)
 			continue;
@@ -106,6 +111,25 @@ static int parse_cgroup(const char *text, struct error *error)
 	return 0;
 }
 
+/* A number, or a name as kill takes it: USR1, SIGUSR1, SIGRTMIN+6. */
+static bool parse_signal(const char *text, int64_t *number)
+{
+	g_autofree char *upper = g_strstrip(g_ascii_strup(text, -1));
+	const char *name = upper + (g_str_has_prefix(upper, "SIG") ? strlen("SIG") : 0);
+
+	for (int known = 1; known < NSIG; known++) {
+		g_autofree char *above = g_strdup_printf("RTMIN+%d", known - SIGRTMIN);
+		g_autofree char *below = g_strdup_printf("RTMAX%.0d", known - SIGRTMAX);
+
+		*number = known;
+		if (known < SIGRTMIN ? !g_strcmp0(name, sigabbrev_np(known)) :
+				       !strcmp(name, known == SIGRTMIN ? "RTMIN" : above) ||
+					       !strcmp(name, below))
+			return true;
+	}
+	return parse_in_range(text, NSIG - 1, number);
+}
+
 static int parse_signals(const char *text, struct error *error)
 {
 	g_auto(GStrv) words = g_strsplit(text, ",", 0);
@@ -113,11 +137,11 @@ static int parse_signals(const char *text, struct error *error)
 
 	if (tracing.gc_signals.stop)
 		return error_set(error, "give one pair only");
-	if (g_strv_length(words) != 2 || !parse_in_range(words[0], NSIG - 1, &stop) ||
-	    !parse_in_range(words[1], NSIG - 1, &resume) || stop == resume)
+	if (g_strv_length(words) != 2 || !parse_signal(words[0], &stop) ||
+	    !parse_signal(words[1], &resume) || stop == resume)
 		return error_set(
 			error,
-			"\"%s\" is not two different signal numbers from 1 to %d, as in 40,41",
+			"\"%s\" is not two different signals from 1 to %d, as in 40,41 or USR1,USR2",
 			text, NSIG - 1);
 	tracing.gc_signals = (struct signal_pair){ (int)stop, (int)resume };
 	return 0;
@@ -146,7 +170,7 @@ static int add_span(const char *text, struct error *error)
 const struct flag_group target_flags = { "Target (one at most; else COMMAND, or else the whole system)",
 	(const struct flag[]){
 	{ "pid", 'p', FLAG_CUSTOM, NULL, "PID[,PID]", "these processes, with all their threads",
-	  .parse = tracing_parse_pids },
+	  .parse = tracing_parse_pids, .takes_more_numbers = true },
 	{ "name", 'n', FLAG_CUSTOM, NULL, "NAME[,NAME]", "processes with these names, now or later",
 	  .parse = tracing_parse_names },
 	{ "cgroup", 0, FLAG_CUSTOM, NULL, "PATH", "this version 2 cgroup and those below it",
@@ -203,14 +227,33 @@ static char *describe_pids(const struct target *target)
 	return g_string_free(text, FALSE);
 }
 
-/* Inside a container the IDs would be its own, so that comes first. */
-static int check_pids(const struct target *target, struct error *error)
+static bool is_listed(const struct target *target, uint32_t pid)
 {
-	int result = host_check_privilege(error) ?: host_check_namespaces(error);
+	for (unsigned int i = 0; i < target->pid_count; i++) {
+		if (target->pids[i] == pid)
+			return true;
+	}
+	return false;
+}
 
-	for (unsigned int i = 0; i < target->pid_count && !result; i++)
-		result = host_check_process(target->pids[i], error);
-	return result;
+/* Puts each thread's process in its place, once. */
+static int find_processes(struct target *target, struct error *error)
+{
+	unsigned int given = target->pid_count;
+
+	/* Inside a container the IDs would be its own, so that comes first. */
+	if (host_check_privilege(error) || host_check_namespaces(error))
+		return -1;
+	target->pid_count = 0;
+	for (unsigned int i = 0; i < given; i++) {
+		uint32_t pid;
+
+		if (host_find_process(target->pids[i], &pid, error))
+			return -1;
+		if (!is_listed(target, pid))
+			target->pids[target->pid_count++] = pid;
+	}
+	return 0;
 }
 
 void check_capture_path(const char *path)
@@ -235,8 +278,9 @@ int tracing_prepare(char **command, struct error *error)
 	tracing.command = *command ? command : NULL;
 	if (target->pid_count) {
 		target->kind = STALLSNOOP_TARGET_PIDS;
+		if (find_processes(target, error))
+			return -1;
 		tracing.target_text = describe_pids(target);
-		return check_pids(target, error);
 	} else if (target->names_size) {
 		target->kind = STALLSNOOP_TARGET_NAME;
 		tracing.target_text = g_strdup_printf("processes named %s", names_text->str);

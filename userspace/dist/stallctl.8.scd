@@ -19,8 +19,10 @@ stallsnoop kernel module, with no change to the traced program, and explains the
 stalls among them. It loads the module if need be. Tracing needs root, in the
 host's namespaces. Reading a capture needs neither root nor the module.
 
-A _TIME_ takes us, ms, s, m or h, and fractions; a bare number is seconds. A
-_SIZE_ takes K, M or G. A capture's _FILE_ is stallsnoop.db unless given.
+A _TIME_ takes us, ms, s, m, h, d or w, with fractions or several units, as in
+1.5s or 1m30s; a bare number is seconds. A _SIZE_ takes K, M, G or T, also
+written Mi, MB or MiB, and all are powers of 1024. A capture's _FILE_ is
+stallsnoop.db unless given.
 Defaults are in parentheses.
 
 # SUBCOMMANDS
@@ -194,7 +196,8 @@ One at most. With none, the target is _COMMAND_ and its descendants, or else the
 whole system. IDs are the host's.
 
 *-p*, *--pid* _PID_[,_PID_]
-	These processes, with all their threads but not their children.
+	These processes, with all their threads but not their children. A thread's ID
+	stands for its process. Spaces may divide the list, as in *-p $(pidof nginx)*.
 
 *-n*, *--name* _NAME_[,_NAME_]
 	Processes with these names, now or later. May be repeated. A name is that of
@@ -225,7 +228,7 @@ whole system. IDs are the host's.
 ## Pauses and symbols
 
 *--gc-signals* _STOP_,_RESUME_
-	A further pair of signals that makes a pause.
+	A further pair of signals that makes a pause, by number or by name.
 
 *--probe-file* _PATH_
 	Probe a runtime's file before any process maps it.

@@ -74,18 +74,20 @@ int host_check_lockdown(struct error *error)
 				"tracing: boot with lockdown=integrity instead");
 }
 
-int host_check_process(uint32_t pid, struct error *error)
+int host_find_process(uint32_t id, uint32_t *process, struct error *error)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%u/status", pid), *status = NULL;
+	g_autofree char *path = g_strdup_printf("/proc/%u/status", id), *status = NULL;
+	const char *group;
 
-	if (!g_file_get_contents(path, &status, NULL, NULL))
+	group = g_file_get_contents(path, &status, NULL, NULL) ? strstr(status, "\nTgid:") : NULL;
+	if (!group)
 		return error_set(error, "no such process: %u; find its ID with pgrep, or use -n",
-				 pid);
+				 id);
 	if (strstr(status, "\nState:\tZ") && strstr(status, "\nThreads:\t1\n"))
-		return error_set(error, "process %u has exited; use -n to catch its successor",
-				 pid);
-	if (pid == 2 || (strstr(status, "\nPPid:\t2\n") && !strstr(status, "\nVmSize:")))
-		return error_set(error, "%u is a kernel thread, and only programs are traced", pid);
+		return error_set(error, "process %u has exited; use -n to catch its successor", id);
+	if (id == 2 || (strstr(status, "\nPPid:\t2\n") && !strstr(status, "\nVmSize:")))
+		return error_set(error, "%u is a kernel thread, and only programs are traced", id);
+	*process = strtoul(group + strlen("\nTgid:"), NULL, 10);
 	return 0;
 }
 

@@ -15,7 +15,9 @@ int host_check_privilege(struct error *error);
 int host_check_namespaces(struct error *error);
 int host_check_network_namespace(struct error *error);
 int host_check_lockdown(struct error *error);
-int host_check_process(uint32_t pid, struct error *error);
+
+/* Gives the process that @id, or the thread with that ID, belongs to. */
+int host_find_process(uint32_t id, uint32_t *process, struct error *error);
 
 /* Runs modprobe unless the module is loaded. */
 int host_load_module(struct error *error);

@@ -16,6 +16,10 @@ bool parse_time(const char *text, int64_t *ns);
 bool parse_size(const char *text, int64_t *bytes);
 bool parse_count(const char *text, int64_t *count);
 
+/* For a text that was refused as ambiguous, how to write it instead; otherwise NULL. */
+const char *advise_on_time(const char *text);
+const char *advise_on_number(const char *text);
+
 struct quantity format_time(int64_t ns);
 struct quantity format_size(int64_t bytes);
 
