@@ -6,16 +6,23 @@
  *   load ping-pong [--idle=THREADS] [--ms=N]   two processes pass a byte; an operation is a switch
  *   load sleepers [--ms=N]                     200 threads sleep 5 ms at a time
  *   load calls [--kind=0|1] [--ms=N]           malloc() and free(), or an empty span
+ *   load signals [--ms=N]                      sends itself SIGUSR1, which it handles
+ *   load mappings [--file=0|1] [--ms=N]        maps and unmaps an executable page
+ *   load spawns [--ms=N]                       creates a thread and joins it
  *   load command PROGRAM...                    runs it, and waits for a tracer to catch up
  */
+#include <fcntl.h>
+#include <signal.h>
 #include <stallsnoop/span.h>
 #include <stdatomic.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "workload.h"
 
 #define SLEEPERS 200
+#define LIBRARY "/lib/x86_64-linux-gnu/libm.so.6"
 
 static atomic_llong operations;
 static char **arguments;
@@ -138,6 +145,61 @@ static void call(int ms)
 	}
 }
 
+static void (*operation)(void);
+static int mapped_file = -1;
+
+static void repeat(int ms)
+{
+	for (long long end = now_ns() + ms * NS_PER_MS; now_ns() < end; operations += 100) {
+		for (int i = 0; i < 100; i++)
+			operation();
+	}
+}
+
+/* The rest before and after has a tracer do all of the work for this stretch, and no other. */
+static void repeat_and_rest(int ms)
+{
+	repeat(ms);
+	sleep(1);
+}
+
+static void measure_loop(void (*once)(void))
+{
+	operation = once;
+	measure(repeat_and_rest, true);
+}
+
+static void on_signal(int signal)
+{
+}
+
+static void signal_self(void)
+{
+	raise(SIGUSR1);
+}
+
+static void map_and_unmap(void)
+{
+	void *page = mmap(NULL, 4096, PROT_READ | PROT_EXEC,
+			  MAP_PRIVATE | (mapped_file < 0 ? MAP_ANONYMOUS : 0), mapped_file, 0);
+
+	if (page == MAP_FAILED || munmap(page, 4096))
+		err(1, "mmap");
+}
+
+static void *return_at_once(void *unused)
+{
+	return unused;
+}
+
+static void create_and_join(void)
+{
+	pthread_t thread;
+
+	if (pthread_create(&thread, NULL, return_at_once, NULL) || pthread_join(thread, NULL))
+		errx(1, "cannot run a thread");
+}
+
 static void run_command(int unused)
 {
 	int status;
@@ -165,6 +227,15 @@ int main(int argc, char **argv)
 		measure(let_time_pass, true);
 	} else if (!strcmp(kind, "calls")) {
 		measure(call, true);
+	} else if (!strcmp(kind, "signals")) {
+		signal(SIGUSR1, on_signal);
+		measure_loop(signal_self);
+	} else if (!strcmp(kind, "mappings")) {
+		if (option(argv, "--file=", 0) && (mapped_file = open(LIBRARY, O_RDONLY)) < 0)
+			err(1, LIBRARY);
+		measure_loop(map_and_unmap);
+	} else if (!strcmp(kind, "spawns")) {
+		measure_loop(create_and_join);
 	} else if (!strcmp(kind, "command") && argc > 2) {
 		measure(run_command, false);
 	} else {
