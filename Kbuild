@@ -4,7 +4,7 @@ obj-m := stallsnoop.o
 stallsnoop-y := $(addprefix module/, main.o device.o netlink.o commands.o recording.o target.o threads.o \
 	probe_sched.o probe_signal.o probe_timer.o probe_uprobe.o placement.o history.o \
 	snapshot.o coroutines.o capture.o kernel_stack.o user_stack.o ring.o tracepoints.o \
-	names.o)
+	names.o cpus.o)
 
 ccflags-y := -I$(src)/include/uapi -I$(obj)/module \
 	-DSTALLSNOOP_VERSION='"$(shell cat $(src)/VERSION)"'

@@ -44,12 +44,13 @@
 #define SS_HANDLER_EXTRA
 #endif
 
-static inline void ss_vm_flags_clear(struct vm_area_struct *vma, vm_flags_t flags)
+static inline void ss_vm_flags_mod(struct vm_area_struct *vma, vm_flags_t set, vm_flags_t clear)
 {
 #ifdef HAVE_VM_FLAGS_CLEAR
-	vm_flags_clear(vma, flags);
+	vm_flags_set(vma, set);
+	vm_flags_clear(vma, clear);
 #else
-	vma->vm_flags &= ~flags;
+	vma->vm_flags = (vma->vm_flags | set) & ~clear;
 #endif
 }
 

@@ -6,6 +6,7 @@
 #include <linux/vmalloc.h>
 
 #include "compat.h"
+#include "cpus.h"
 #include "device.h"
 
 static int device_open(struct inode *inode, struct file *file)
@@ -35,31 +36,57 @@ static int device_release(struct inode *inode, struct file *file)
 
 static int map_exactly(struct vm_area_struct *vma, void *memory, size_t size)
 {
-	if (vma->vm_end - vma->vm_start != size)
-		return -EINVAL;
-	return remap_vmalloc_range(vma, memory, 0);
+	int err = vma->vm_end - vma->vm_start == size ? 0 : -EINVAL;
+
+	for (size_t at = 0; !err && at < size; at += PAGE_SIZE)
+		err = vm_insert_page(vma, vma->vm_start + at, vmalloc_to_page(memory + at));
+	return err;
+}
+
+static void ring_unmapped(struct vm_area_struct *vma)
+{
+	ss_cpu_reclaim_ring(vma->vm_private_data);
+}
+
+static const struct vm_operations_struct ring_operations = {
+	.close = ring_unmapped,
+};
+
+static int map_ring(struct vm_area_struct *vma, struct ss_recording *recording, unsigned long id)
+{
+	struct ss_cpu *cpu;
+	int err;
+
+	if (id >= nr_cpu_ids || !cpu_possible(id))
+		return -ENXIO;
+	cpu = per_cpu_ptr(recording->cpus, id);
+	mutex_lock(&recording->rings_lock);
+	err = ss_cpu_provide_ring(cpu) ?: map_exactly(vma, cpu->ring.data, cpu->ring.size);
+	mutex_unlock(&recording->rings_lock);
+	if (err)
+		return err;
+	vma->vm_private_data = cpu;
+	vma->vm_ops = &ring_operations;
+	return 0;
 }
 
 static int device_mmap(struct file *file, struct vm_area_struct *vma)
 {
 	struct ss_recording *recording = file->private_data;
-	unsigned long id = vma->vm_pgoff - 1;
-	struct ss_ring *ring;
 
 	if (!(vma->vm_flags & VM_MAYSHARE) || vma->vm_flags & VM_EXEC)
 		return -EINVAL;
-	ss_vm_flags_clear(vma, VM_MAYEXEC);
-	if (!vma->vm_pgoff)
+	ss_vm_flags_mod(vma, VM_DONTEXPAND | VM_DONTDUMP, VM_MAYEXEC);
+	if (vma->vm_pgoff == STALLSNOOP_MAP_CURSORS)
 		return map_exactly(vma, recording->cursors, ss_cursors_size());
 
-	if (id >= nr_cpu_ids || !cpu_possible(id))
-		return -ENXIO;
 	if (vma->vm_flags & VM_WRITE)
 		return -EPERM;
-	/* The module trusts a ring's contents, so neither mprotect() nor ptrace may write them. */
-	ss_vm_flags_clear(vma, VM_MAYWRITE);
-	ring = &per_cpu_ptr(recording->cpus, id)->ring;
-	return map_exactly(vma, ring->shared, PAGE_SIZE + ring->size);
+	/* The module trusts the rest, so neither mprotect() nor ptrace may write it. */
+	ss_vm_flags_mod(vma, 0, VM_MAYWRITE);
+	if (vma->vm_pgoff == STALLSNOOP_MAP_HEADS)
+		return map_exactly(vma, recording->heads, ss_heads_size());
+	return map_ring(vma, recording, vma->vm_pgoff - STALLSNOOP_MAP_RECORDS);
 }
 
 static __poll_t device_poll(struct file *file, poll_table *table)

@@ -3,6 +3,7 @@
 
 #include <linux/module.h>
 
+#include "cpus.h"
 #include "device.h"
 #include "netlink.h"
 #include "probes.h"
@@ -10,7 +11,7 @@
 unsigned int ss_ring_kb __read_mostly = 1024;
 module_param_named(ring_kb, ss_ring_kb, uint, 0444);
 MODULE_PARM_DESC(ring_kb,
-		 "KiB of ring per CPU and recording: a power of two, 64 to 1048576 (1024)");
+		 "KiB of ring per online CPU and recording: a power of two, 64 to 1048576 (1024)");
 
 unsigned int ss_max_tasks __read_mostly = 32768;
 module_param_named(max_tasks, ss_max_tasks, uint, 0444);
@@ -53,9 +54,12 @@ static int __init stallsnoop_init(void)
 
 	if (!parameters_valid())
 		return -EINVAL;
-	err = ss_timer_init();
+	err = ss_hotplug_init();
 	if (err)
 		return err;
+	err = ss_timer_init();
+	if (err)
+		goto exit_hotplug;
 	err = ss_netlink_init();
 	if (err)
 		goto exit_timer;
@@ -68,6 +72,8 @@ exit_netlink:
 	ss_netlink_exit();
 exit_timer:
 	ss_timer_exit();
+exit_hotplug:
+	ss_hotplug_exit();
 	return err;
 }
 
@@ -77,6 +83,7 @@ static void __exit stallsnoop_exit(void)
 	ss_device_exit();
 	ss_netlink_exit();
 	ss_timer_exit();
+	ss_hotplug_exit();
 }
 
 module_init(stallsnoop_init);

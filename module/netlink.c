@@ -5,6 +5,7 @@
 #include <linux/module.h>
 #include <linux/security.h>
 
+#include "cpus.h"
 #include "device.h"
 #include "netlink.h"
 #include "snapshot.h"
@@ -101,7 +102,9 @@ static int fill_info(struct sk_buff *message, struct genl_info *info, struct ss_
 	    nla_put_u32(message, STALLSNOOP_A_CPUS, nr_cpu_ids) ||
 	    nla_put_u32(message, STALLSNOOP_A_MAX_TASKS, ss_max_tasks) ||
 	    nla_put_u32(message, STALLSNOOP_A_MAX_RECORDINGS, ss_max_recordings) ||
-	    nla_put_u32(message, STALLSNOOP_A_STACK_BYTES, ss_stack_bytes))
+	    nla_put_u32(message, STALLSNOOP_A_STACK_BYTES, ss_stack_bytes) ||
+	    put_u64(message, STALLSNOOP_A_RECORDING_BYTES, ss_recording_bytes()) ||
+	    put_u64(message, STALLSNOOP_A_SPARE_BYTES, ss_spare_bytes()))
 		return -EMSGSIZE;
 	return ss_for_each_recording(put_recording, message);
 }

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
-#include <linux/vmalloc.h>
 
 #include "coroutines.h"
+#include "cpus.h"
 #include "probes.h"
 #include "recording.h"
 #include "target.h"
@@ -96,26 +96,22 @@ static void release_slot(struct slot *slot)
 	mutex_unlock(&slots_lock);
 }
 
-/* For every possible CPU: one that comes online later must find its ring ready. */
-static int init_cpus(struct ss_recording *recording)
+u64 ss_recording_bytes(void)
 {
-	unsigned int id;
+	return ss_threads_bytes(ss_max_tasks) + ss_cpus_bytes();
+}
 
-	recording->cursors = vmalloc_user(ss_cursors_size());
-	recording->cpus = alloc_percpu(struct ss_cpu);
-	if (!recording->cursors || !recording->cpus)
-		return -ENOMEM;
-	for_each_possible_cpu(id) {
-		struct ss_cpu *cpu = per_cpu_ptr(recording->cpus, id);
+/* Asking first keeps the OOM killer out of it. The lock keeps two from counting the same pages. */
+static int allocate(struct ss_recording *recording)
+{
+	static DEFINE_MUTEX(lock);
+	int err = -ENOMEM;
 
-		cpu->recording = recording;
-		cpu->id = id;
-		ss_captures_init(&cpu->captures);
-		if (ss_ring_init(&cpu->ring, ss_ring_kb * SZ_1K, &recording->cursors[id].tail,
-				 &recording->readers))
-			return -ENOMEM;
-	}
-	return 0;
+	mutex_lock(&lock);
+	if (ss_recording_bytes() <= ss_spare_bytes())
+		err = ss_threads_init(&recording->threads, ss_max_tasks) ?: ss_cpus_init(recording);
+	mutex_unlock(&lock);
+	return err;
 }
 
 struct ss_recording *ss_recording_create(void)
@@ -126,6 +122,7 @@ struct ss_recording *ss_recording_create(void)
 	if (!recording)
 		return ERR_PTR(-ENOMEM);
 	mutex_init(&recording->lock);
+	mutex_init(&recording->rings_lock);
 	init_waitqueue_head(&recording->readers);
 	INIT_LIST_HEAD(&recording->probes);
 	INIT_LIST_HEAD(&recording->layouts);
@@ -136,7 +133,7 @@ struct ss_recording *ss_recording_create(void)
 		kfree(recording);
 		return ERR_PTR(err);
 	}
-	err = ss_threads_init(&recording->threads, ss_max_tasks) ?: init_cpus(recording);
+	err = allocate(recording);
 	if (err) {
 		ss_recording_destroy(recording);
 		return ERR_PTR(err);
@@ -149,24 +146,15 @@ struct ss_recording *ss_recording_create(void)
 /* Also takes a recording that was only partly created. */
 void ss_recording_destroy(struct ss_recording *recording)
 {
-	unsigned int id;
-
 	mutex_lock(&recording->lock);
 	ss_recording_stop(recording);
 	mutex_unlock(&recording->lock);
 	release_slot(&slots[recording->slot]);
 
-	if (recording->cpus) {
-		for_each_possible_cpu(id)
-			ss_ring_destroy(&per_cpu_ptr(recording->cpus, id)->ring);
-	}
-	/* An interrupt still reads its irq_work just after marking it done. */
-	if (IS_ENABLED(CONFIG_PREEMPT_RT))
-		synchronize_rcu();
-	free_percpu(recording->cpus);
-	vfree(recording->cursors);
+	ss_cpus_destroy(recording);
 	ss_threads_destroy(&recording->threads);
 	ss_target_clear(&recording->target);
+	mutex_destroy(&recording->rings_lock);
 	mutex_destroy(&recording->lock);
 	kfree(recording);
 }

@@ -76,6 +76,9 @@ struct ss_recording {
 	struct ss_target target;
 
 	struct stallsnoop_cursor *cursors;
+	struct stallsnoop_ring *heads;
+	struct mutex rings_lock; /* which CPUs have rings; innermost, under mmap_lock or hotplug */
+	struct hlist_node rings_hotplug;
 	wait_queue_head_t readers;
 	unsigned int slot; /* among the module's recordings */
 
@@ -88,6 +91,9 @@ struct ss_recording {
 	struct list_head layouts; /* read under RCU */
 	unsigned int layout_count;
 };
+
+/* The kernel memory that a new recording would take. */
+u64 ss_recording_bytes(void);
 
 struct ss_recording *ss_recording_create(void);
 void ss_recording_destroy(struct ss_recording *recording);
@@ -107,6 +113,11 @@ bool ss_is_recorder(struct task_struct *task);
 static inline size_t ss_cursors_size(void)
 {
 	return PAGE_ALIGN(nr_cpu_ids * sizeof(struct stallsnoop_cursor));
+}
+
+static inline size_t ss_heads_size(void)
+{
+	return PAGE_ALIGN(nr_cpu_ids * sizeof(struct stallsnoop_ring));
 }
 
 static inline u64 ss_now(void)

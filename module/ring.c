@@ -24,35 +24,48 @@ static void wake_readers(struct irq_work *work)
 		wake_up_interruptible(ring->readers);
 }
 
-int ss_ring_init(struct ss_ring *ring, u32 size, const u64 *tail, wait_queue_head_t *readers)
+void ss_ring_init(struct ss_ring *ring, struct stallsnoop_ring *shared, const u64 *tail,
+		  wait_queue_head_t *readers)
 {
-	ring->shared = vmalloc_user(PAGE_SIZE + size);
-	if (!ring->shared)
-		return -ENOMEM;
-	ring->data = (char *)ring->shared + PAGE_SIZE;
-	ring->size = size;
+	ring->shared = shared;
 	ring->tail = tail;
 	ring->readers = readers;
 	ring->wakeup = IRQ_WORK_INIT_HARD(wake_readers);
 	INIT_WORK(&ring->threaded_wakeup, wake_readers_in_thread);
+}
+
+/* No writer is left. */
+void ss_ring_destroy(struct ss_ring *ring)
+{
+	irq_work_sync(&ring->wakeup);
+	cancel_work_sync(&ring->threaded_wakeup);
+	ss_ring_free(ring);
+}
+
+int ss_ring_allocate(struct ss_ring *ring, u32 size)
+{
+	/* Rather fail than have the OOM killer make room. */
+	ring->data = __vmalloc(size, GFP_KERNEL | __GFP_ZERO | __GFP_RETRY_MAYFAIL | __GFP_NOWARN);
+	if (!ring->data)
+		return -ENOMEM;
+	/* Pairs with the acquire in claim(). */
+	smp_store_release(&ring->size, size);
 	return 0;
 }
 
-/* No writer is left. Accepts a zeroed ring. */
-void ss_ring_destroy(struct ss_ring *ring)
+/* Pages that are still mapped last until they are unmapped. */
+void ss_ring_free(struct ss_ring *ring)
 {
-	if (!ring->shared)
-		return;
-	irq_work_sync(&ring->wakeup);
-	cancel_work_sync(&ring->threaded_wakeup);
-	vfree(ring->shared);
+	WRITE_ONCE(ring->size, 0);
+	vfree(ring->data);
+	ring->data = NULL;
 }
 
 /* The tail only decides whether to write, never where. One out of range reads as a full ring. */
 static u32 bytes_used(const struct ss_ring *ring, u64 head)
 {
 	/* Pairs with the reader's release: it has finished with the bytes before the tail. */
-	return min_t(u64, head - smp_load_acquire(ring->tail), ring->size);
+	return min_t(u64, head - smp_load_acquire(ring->tail), READ_ONCE(ring->size));
 }
 
 static struct stallsnoop_header *header_at_head(struct ss_ring *ring)
@@ -60,15 +73,19 @@ static struct stallsnoop_header *header_at_head(struct ss_ring *ring)
 	return (struct stallsnoop_header *)(ring->data + (ring->head & (ring->size - 1)));
 }
 
-static void *claim(struct ss_ring *ring, u16 type, u32 size, u64 time_ns, u32 limit)
+/* Fails unless @spare bytes would still be free. */
+static void *claim(struct ss_ring *ring, u16 type, u32 size, u64 time_ns, u32 spare)
 {
-	u32 to_end = ring->size - (ring->head & (ring->size - 1));
+	/* Pairs with the release in ss_ring_allocate(): a ring with a size has its memory. */
+	u32 capacity = smp_load_acquire(&ring->size);
+	u32 to_end = capacity - (ring->head & (capacity - 1));
 	u32 padding = size > to_end ? to_end : 0;
-	struct stallsnoop_header *header = header_at_head(ring);
+	struct stallsnoop_header *header;
 
 	lockdep_assert_irqs_disabled();
-	if ((u64)bytes_used(ring, ring->head) + padding + size > limit)
+	if ((u64)bytes_used(ring, ring->head) + padding + size + spare > capacity)
 		return NULL;
+	header = header_at_head(ring);
 	if (padding) {
 		/* As few as 8 bytes may be left, which is no room for time_ns. */
 		header->size = padding;
@@ -97,8 +114,7 @@ static bool close_gap(struct ss_ring *ring, u32 next_size)
 	struct stallsnoop_ring *shared = ring->shared;
 	struct stallsnoop_gap *gap;
 
-	gap = claim(ring, STALLSNOOP_RECORD_GAP, sizeof(*gap), shared->gap_first_ns,
-		    ring->size - next_size);
+	gap = claim(ring, STALLSNOOP_RECORD_GAP, sizeof(*gap), shared->gap_first_ns, next_size);
 	if (!gap)
 		return false;
 	gap->last_ns = shared->gap_last_ns;
@@ -115,7 +131,7 @@ void *ss_ring_reserve(struct ss_ring *ring, u16 type, u32 size, u64 time_ns)
 
 	count_produced(ring);
 	if (likely(!shared->gap_first_ns) || close_gap(ring, size))
-		record = claim(ring, type, size, time_ns, ring->size);
+		record = claim(ring, type, size, time_ns, 0);
 	if (likely(record))
 		return record;
 
@@ -129,7 +145,7 @@ void *ss_ring_reserve(struct ss_ring *ring, u16 type, u32 size, u64 time_ns)
 
 void *ss_ring_reserve_optional(struct ss_ring *ring, u16 type, u32 size, u64 time_ns)
 {
-	void *record = claim(ring, type, size, time_ns, ring->size / 4 * 3);
+	void *record = claim(ring, type, size, time_ns, READ_ONCE(ring->size) / 4);
 
 	count_produced(ring);
 	if (!record)
@@ -143,9 +159,16 @@ void ss_ring_count_miss(struct ss_ring *ring, u16 type)
 	count_lost(ring, type);
 }
 
+bool ss_ring_is_empty(const struct ss_ring *ring)
+{
+	return !bytes_used(ring, READ_ONCE(ring->shared->head));
+}
+
 bool ss_ring_wants_reader(const struct ss_ring *ring)
 {
-	return bytes_used(ring, READ_ONCE(ring->shared->head)) >= ring->size / 4;
+	u32 size = READ_ONCE(ring->size);
+
+	return size && bytes_used(ring, READ_ONCE(ring->shared->head)) >= size / 4;
 }
 
 void ss_ring_commit(struct ss_ring *ring, const struct stallsnoop_header *header)

@@ -11,6 +11,12 @@
 #define SLOTS_PER_THREAD 4
 #define MAX_READ_TRIES 64
 
+u64 ss_threads_bytes(u32 capacity)
+{
+	return roundup_pow_of_two(capacity * SLOTS_PER_THREAD) * sizeof(struct ss_slot) +
+	       capacity * sizeof(struct ss_thread);
+}
+
 int ss_threads_init(struct ss_threads *threads, u32 capacity)
 {
 	u32 bits = order_base_2(capacity * SLOTS_PER_THREAD);

@@ -73,6 +73,7 @@ struct ss_threads {
 	u64 seed;
 };
 
+u64 ss_threads_bytes(u32 capacity);
 int ss_threads_init(struct ss_threads *threads, u32 capacity);
 void ss_threads_destroy(struct ss_threads *threads);
 

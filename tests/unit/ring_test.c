@@ -29,6 +29,7 @@ static struct {
 	u64 *tail;
 	struct rings *reader;
 	u64 newest, last_received;
+	int arrivals; /* that the reader made up for lost ones */
 	int patience; /* how many more records the reader takes */
 	uint8_t fates[RECORDS + 2];
 	u32 sizes[RECORDS + 2];
@@ -40,18 +41,18 @@ static struct {
 } seen;
 
 /* The device's file, between pages that fault. */
-void *vmalloc_user(size_t size)
+void *vzalloc(size_t size)
 {
 	char *guarded =
 		mmap(NULL, size + 2 * RING_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	return mmap(guarded + RING_BYTES, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
-		    rig.device, PAGE_SIZE);
+		    rig.device, STALLSNOOP_MAP_RECORDS * PAGE_SIZE);
 }
 
 void vfree(void *memory)
 {
-	munmap((char *)memory - RING_BYTES, PAGE_SIZE + 3 * RING_BYTES);
+	munmap((char *)memory - RING_BYTES, 3 * RING_BYTES);
 }
 
 static int roll(int sides)
@@ -68,8 +69,9 @@ static void rig_init(int seed)
 	rig.dice = g_rand_new_with_seed(seed);
 	rig.device = memfd_create("device", MFD_CLOEXEC);
 	assert_int_equal(ftruncate(rig.device, 2 * PAGE_SIZE + RING_BYTES), 0);
-	rig.tail = mmap(NULL, PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, rig.device, 0);
-	assert_int_equal(ss_ring_init(&rig.ring, RING_BYTES, rig.tail, &rig.wakeups), 0);
+	rig.tail = mmap(NULL, 2 * PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, rig.device, 0);
+	ss_ring_init(&rig.ring, (void *)((char *)rig.tail + PAGE_SIZE), rig.tail, &rig.wakeups);
+	assert_int_equal(ss_ring_allocate(&rig.ring, RING_BYTES), 0);
 	rig.reader = rings_map(rig.device, &info, &error);
 	assert_non_null(rig.reader);
 }
@@ -78,7 +80,7 @@ static void rig_deinit(void)
 {
 	rings_unmap(rig.reader);
 	ss_ring_destroy(&rig.ring);
-	munmap(rig.tail, PAGE_SIZE);
+	munmap(rig.tail, 2 * PAGE_SIZE);
 	close(rig.device);
 	g_rand_free(rig.dice);
 }
@@ -107,6 +109,10 @@ static bool take(void *context, const struct stallsnoop_header *record)
 
 	if (record->type == STALLSNOOP_RECORD_GAP) {
 		take_gap((const void *)record);
+		return true;
+	}
+	if (record->size == sizeof(struct stallsnoop_cpu_online)) {
+		rig.arrivals++;
 		return true;
 	}
 	if (rig.patience-- <= 0) {
@@ -214,6 +220,8 @@ static void every_record_arrives_in_order_or_is_counted(void **state)
 {
 	for (int seed = 1; seed <= SEEDS; seed++) {
 		rig_init(seed);
+		/* The reader keeps the ring mapped only for a CPU that is online. */
+		rig.ring.shared->online = seed % 2;
 		while (rig.newest < RECORDS) {
 			if (!roll(3 * seed)) {
 				drain(roll(2) ? INT_MAX : roll(20));
@@ -247,6 +255,29 @@ static void the_reader_is_woken_once_each_time_the_ring_fills(void **state)
 			assert_int_equal(rig.wakeups, round + is_filling);
 		}
 		drain(INT_MAX);
+	}
+	rig_deinit();
+}
+
+static void a_ring_without_memory_counts_its_loss_and_recovers(void **state)
+{
+	rig_init(1);
+	for (int round = 1; round <= 10; round++) {
+		ss_ring_free(&rig.ring);
+		assert_null(reserve(false, any_size()));
+		assert_null(reserve(false, any_size()));
+		assert_null(reserve(true, any_size()));
+		assert_false(ss_ring_wants_reader(&rig.ring));
+		drain(INT_MAX);
+		check_accounts();
+
+		assert_int_equal(ss_ring_allocate(&rig.ring, RING_BYTES), 0);
+		commit(reserve(false, any_size()));
+		assert_false(ss_ring_is_empty(&rig.ring));
+		drain(INT_MAX);
+		assert_true(ss_ring_is_empty(&rig.ring));
+		assert_int_equal(rig.last_received, rig.newest);
+		assert_int_equal(rig.arrivals, round);
 	}
 	rig_deinit();
 }
@@ -287,6 +318,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_record_arrives_in_order_or_is_counted),
 		cmocka_unit_test(the_reader_is_woken_once_each_time_the_ring_fills),
+		cmocka_unit_test(a_ring_without_memory_counts_its_loss_and_recovers),
 		cmocka_unit_test(a_scribbled_tail_never_moves_a_write),
 	};
 

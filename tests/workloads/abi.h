@@ -18,7 +18,7 @@
 
 #define DEVICE "/dev/" STALLSNOOP_DEVICE
 #define PAGE 4096
-#define MAX_CPUS 64
+#define MAX_CPUS (PAGE / sizeof(struct stallsnoop_ring))
 #define LOG_BYTES (256 << 20)
 #define PATIENCE_SECONDS (60LL * atoi(getenv("PATIENCE") ?: "1"))
 
@@ -128,7 +128,8 @@ struct recording {
 	int fd;
 	uint32_t cpus, ring_bytes;
 	struct stallsnoop_cursor *cursors;
-	const struct stallsnoop_ring *rings[MAX_CPUS];
+	const struct stallsnoop_ring *heads;
+	const char *records[MAX_CPUS]; /* mapped when first needed */
 	char *log; /* every record drained so far, but padding */
 	size_t log_bytes;
 	uint64_t received;
@@ -157,27 +158,33 @@ static inline struct recording *open_recording(void)
 	check(recording->cpus <= MAX_CPUS);
 	recording->fd = open(DEVICE, O_RDWR | O_CLOEXEC);
 	check(recording->fd >= 0);
-	recording->cursors = map(recording->fd, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, 0);
+	recording->cursors = map(recording->fd, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED,
+				 STALLSNOOP_MAP_CURSORS);
+	recording->heads = map(recording->fd, PAGE, PROT_READ, MAP_SHARED, STALLSNOOP_MAP_HEADS);
 	recording->log = malloc(LOG_BYTES);
-	check(recording->cursors && recording->log);
-	for (uint32_t cpu = 0; cpu < recording->cpus; cpu++) {
-		recording->rings[cpu] = map(recording->fd, PAGE + recording->ring_bytes, PROT_READ,
-					    MAP_SHARED, cpu + 1);
-		check(recording->rings[cpu]);
-	}
+	check(recording->cursors && recording->heads && recording->log);
 	return recording;
+}
+
+static inline const char *records_of(struct recording *recording, uint32_t cpu)
+{
+	if (!recording->records[cpu])
+		recording->records[cpu] = map(recording->fd, recording->ring_bytes, PROT_READ,
+					      MAP_SHARED, STALLSNOOP_MAP_RECORDS + cpu);
+	check(recording->records[cpu]);
+	return recording->records[cpu];
 }
 
 static inline void drain_ring(struct recording *recording, uint32_t cpu)
 {
-	const char *data = (const char *)recording->rings[cpu] + PAGE;
-	uint64_t head = __atomic_load_n(&recording->rings[cpu]->head, __ATOMIC_ACQUIRE);
+	uint64_t head = __atomic_load_n(&recording->heads[cpu].head, __ATOMIC_ACQUIRE);
 	uint64_t tail = recording->cursors[cpu].tail;
 
 	check(head - tail <= recording->ring_bytes);
 	while (tail != head) {
 		uint32_t offset = tail % recording->ring_bytes;
-		const struct stallsnoop_header *record = (const void *)(data + offset);
+		const struct stallsnoop_header *record =
+			(const void *)(records_of(recording, cpu) + offset);
 
 		check(record->size && record->size % 8 == 0 && record->size <= head - tail);
 		check(offset + record->size <= recording->ring_bytes);
@@ -239,9 +246,9 @@ static inline uint64_t stop_and_balance(struct recording *recording)
 	check_equal(tell(recording, STOP), 0);
 	drain(recording);
 	for (uint32_t cpu = 0; cpu < recording->cpus; cpu++) {
-		produced += recording->rings[cpu]->produced;
+		produced += recording->heads[cpu].produced;
 		for (int type = 0; type < STALLSNOOP_RECORD_TYPES; type++)
-			lost += recording->rings[cpu]->lost[type];
+			lost += recording->heads[cpu].lost[type];
 	}
 	check_equal(recording->received + lost, produced);
 	return lost;

@@ -123,20 +123,24 @@ static void test_requests(void)
 static void test_mappings(void)
 {
 	struct recording *recording = open_recording();
-	size_t size = PAGE + recording->ring_bytes;
-	void *ring = (void *)recording->rings[0];
+	size_t size = recording->ring_bytes;
+	void *ring = (void *)records_of(recording, 0);
+	long first = STALLSNOOP_MAP_RECORDS;
 	int fd = recording->fd;
 
-	fails(!map(fd, 2 * PAGE, PROT_READ, MAP_SHARED, 0), EINVAL);
-	fails(!map(fd, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE, 0), EINVAL);
-	fails(!map(fd, size - PAGE, PROT_READ, MAP_SHARED, 1), EINVAL);
-	fails(!map(fd, size + PAGE, PROT_READ, MAP_SHARED, 1), EINVAL);
-	fails(!map(fd, size, PROT_READ, MAP_PRIVATE, 1), EINVAL);
-	fails(!map(fd, size, PROT_READ | PROT_EXEC, MAP_SHARED, 1), EINVAL);
-	fails(!map(fd, size, PROT_READ | PROT_WRITE, MAP_SHARED, 1), EPERM);
-	fails(!map(fd, size, PROT_READ, MAP_SHARED, recording->cpus + 1), ENXIO);
-	fails(!map(fd, size, PROT_READ, MAP_SHARED, (1L << 32) + 1), ENXIO);
+	fails(!map(fd, 2 * PAGE, PROT_READ, MAP_SHARED, STALLSNOOP_MAP_CURSORS), EINVAL);
+	fails(!map(fd, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE, STALLSNOOP_MAP_CURSORS), EINVAL);
+	fails(!map(fd, 2 * PAGE, PROT_READ, MAP_SHARED, STALLSNOOP_MAP_HEADS), EINVAL);
+	fails(!map(fd, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, STALLSNOOP_MAP_HEADS), EPERM);
+	fails(!map(fd, size - PAGE, PROT_READ, MAP_SHARED, first), EINVAL);
+	fails(!map(fd, size + PAGE, PROT_READ, MAP_SHARED, first), EINVAL);
+	fails(!map(fd, size, PROT_READ, MAP_PRIVATE, first), EINVAL);
+	fails(!map(fd, size, PROT_READ | PROT_EXEC, MAP_SHARED, first), EINVAL);
+	fails(!map(fd, size, PROT_READ | PROT_WRITE, MAP_SHARED, first), EPERM);
+	fails(!map(fd, size, PROT_READ, MAP_SHARED, first + recording->cpus), ENXIO);
+	fails(!map(fd, size, PROT_READ, MAP_SHARED, first + (1L << 32)), ENXIO);
 	fails(mprotect(ring, size, PROT_READ | PROT_WRITE), EACCES);
+	fails(mprotect((void *)recording->heads, PAGE, PROT_READ | PROT_WRITE), EACCES);
 	fails(mprotect(recording->cursors, PAGE, PROT_READ | PROT_EXEC), EACCES);
 	fails(mremap(ring, size, 2 * size, MREMAP_MAYMOVE) == MAP_FAILED, EFAULT);
 	fails(pwrite(open("/proc/self/mem", O_RDWR), "x", 1, (uintptr_t)ring) < 0, EIO);
@@ -144,7 +148,7 @@ static void test_mappings(void)
 	/* A mapping alone keeps the recording. */
 	close(fd);
 	check(!ask(INFO) && answer(STALLSNOOP_A_RECORDING, 0));
-	check_equal(recording->rings[0]->head, 0);
+	check_equal(recording->heads[0].head, 0);
 }
 
 /* Each rename is one record. */
@@ -164,7 +168,7 @@ static void test_ring(void)
 	struct actor actor = hire();
 	struct recording *recording = open_recording();
 	struct pollfd readable = { .fd = recording->fd, .events = POLLIN };
-	const volatile struct stallsnoop_ring *ring = recording->rings[0];
+	const volatile struct stallsnoop_ring *ring = &recording->heads[0];
 	const volatile __u64 *lost = &ring->lost[STALLSNOOP_RECORD_THREAD];
 	uint64_t head, scribbles[] = { 8, 1ULL << 32, 1ULL << 63, -1ULL - recording->ring_bytes };
 	size_t batches;

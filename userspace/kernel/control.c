@@ -139,6 +139,10 @@ static void read_info(void *context, struct nlattr *attribute)
 
 	if (type <= STALLSNOOP_A_MAX && numbers[type])
 		*numbers[type] = nla_get_u32(attribute);
+	else if (type == STALLSNOOP_A_RECORDING_BYTES)
+		info->recording_bytes = nla_get_u64(attribute);
+	else if (type == STALLSNOOP_A_SPARE_BYTES)
+		info->spare_bytes = nla_get_u64(attribute);
 	else if (type == STALLSNOOP_A_MODULE_VERSION)
 		nla_strlcpy(info->version, attribute, sizeof(info->version));
 	else if (type == STALLSNOOP_A_RECORDING &&

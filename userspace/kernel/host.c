@@ -11,6 +11,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "util/units.h"
+
 #define DEVICE_PATH "/dev/" STALLSNOOP_DEVICE
 
 int host_check_privilege(struct error *error)
@@ -161,8 +163,14 @@ int host_open_device(const struct module_info *info, struct error *error)
 				 "them), or raise the module's max_recordings",
 				 info->max_recordings);
 	case ENOMEM:
-		return error_set(error, "no memory for a recording: lower the module's ring_kb or "
-					"max_tasks");
+		return error_set(
+			error,
+			"a recording needs %s of memory, with a ring of %s for each of %ld "
+			"CPUs and room for %u threads, and only %s can be spared: free "
+			"some, or reload the module with a lower ring_kb or max_tasks",
+			SIZE_TEXT(info->recording_bytes), SIZE_TEXT(info->ring_bytes),
+			sysconf(_SC_NPROCESSORS_ONLN), info->max_tasks,
+			SIZE_TEXT(info->spare_bytes));
 	case EPERM:
 		return error_set(error, "cannot open " DEVICE_PATH ": kernel lockdown or a device "
 					"policy forbids it; \"stallctl doctor\" tells more");

@@ -8,43 +8,78 @@
 
 #include "util/clock.h"
 
+struct cpu_reader {
+	const char *records; /* NULL while its ring is not mapped */
+	uint64_t lost_arrivals; /* that have been made up for */
+};
+
 struct rings {
+	int device_fd;
 	struct stallsnoop_cursor *cursors;
-	size_t page_size, cursors_size, ring_size;
+	const struct stallsnoop_ring *heads;
+	size_t ring_size;
 	int64_t received;
 	unsigned int count;
-	const struct stallsnoop_ring *cpus[]; /* NULL for a CPU that is not possible */
+	struct cpu_reader cpus[];
 };
+
+static void *map(const struct rings *rings, unsigned int page, size_t size, int protection)
+{
+	void *memory = mmap(NULL, size, protection, MAP_SHARED, rings->device_fd,
+			    (off_t)page * getpagesize());
+
+	if (memory == MAP_FAILED)
+		return NULL;
+	/* Children of ours must neither read the rings nor keep the recording alive. */
+	madvise(memory, size, MADV_DONTFORK);
+	return memory;
+}
+
+static void unmap(const void *memory, size_t size)
+{
+	if (memory)
+		munmap((void *)memory, size);
+}
+
+static bool is_in_use(const struct rings *rings, unsigned int cpu)
+{
+	return __atomic_load_n(&rings->heads[cpu].online, __ATOMIC_ACQUIRE) ||
+	       __atomic_load_n(&rings->heads[cpu].head, __ATOMIC_RELAXED) !=
+		       rings->cursors[cpu].tail;
+}
+
+/* Maps the ring of a CPU that has come, and gives back that of one that has gone. */
+static bool follow_cpu(struct rings *rings, unsigned int cpu)
+{
+	const char **records = &rings->cpus[cpu].records;
+
+	if (!is_in_use(rings, cpu)) {
+		unmap(*records, rings->ring_size);
+		*records = NULL;
+		return true;
+	}
+	if (!*records)
+		*records = map(rings, STALLSNOOP_MAP_RECORDS + cpu, rings->ring_size, PROT_READ);
+	return *records;
+}
 
 struct rings *rings_map(int device_fd, const struct module_info *info, struct error *error)
 {
-	struct rings *rings = g_malloc0(sizeof(*rings) + info->cpus * sizeof(void *));
-	size_t page = sysconf(_SC_PAGESIZE);
-	void *memory;
+	struct rings *rings = g_malloc0(sizeof(*rings) + info->cpus * sizeof(*rings->cpus));
+	bool is_mapped;
 
-	rings->page_size = page;
+	rings->device_fd = device_fd;
 	rings->ring_size = info->ring_bytes;
 	rings->count = info->cpus;
-	rings->cursors_size = (info->cpus * sizeof(*rings->cursors) + page - 1) / page * page;
-	memory = mmap(NULL, rings->cursors_size, PROT_READ | PROT_WRITE, MAP_SHARED, device_fd, 0);
-	if (memory == MAP_FAILED)
-		goto fail;
-	rings->cursors = memory;
-	for (unsigned int cpu = 0; cpu < info->cpus; cpu++) {
-		memory = mmap(NULL, page + rings->ring_size, PROT_READ, MAP_SHARED, device_fd,
-			      (off_t)((cpu + 1) * page));
-		if (memory == MAP_FAILED && errno == ENXIO)
-			continue;
-		if (memory == MAP_FAILED)
-			goto fail;
-		rings->cpus[cpu] = memory;
-		/* Children of ours must neither read the rings nor keep the recording alive. */
-		madvise(memory, page + rings->ring_size, MADV_DONTFORK);
-	}
-	madvise(rings->cursors, rings->cursors_size, MADV_DONTFORK);
-	return rings;
-
-fail:
+	rings->cursors = map(rings, STALLSNOOP_MAP_CURSORS, info->cpus * sizeof(*rings->cursors),
+			     PROT_READ | PROT_WRITE);
+	rings->heads =
+		map(rings, STALLSNOOP_MAP_HEADS, info->cpus * sizeof(*rings->heads), PROT_READ);
+	is_mapped = rings->cursors && rings->heads;
+	for (unsigned int cpu = 0; is_mapped && cpu < info->cpus; cpu++)
+		is_mapped = follow_cpu(rings, cpu);
+	if (is_mapped)
+		return rings;
 	error_set(error, "cannot map the module's rings: %s; try a lower ring_kb", strerror(errno));
 	rings_unmap(rings);
 	return NULL;
@@ -54,12 +89,10 @@ void rings_unmap(struct rings *rings)
 {
 	if (!rings)
 		return;
-	for (unsigned int cpu = 0; cpu < rings->count; cpu++) {
-		if (rings->cpus[cpu])
-			munmap((void *)rings->cpus[cpu], rings->page_size + rings->ring_size);
-	}
-	if (rings->cursors)
-		munmap(rings->cursors, rings->cursors_size);
+	for (unsigned int cpu = 0; cpu < rings->count; cpu++)
+		unmap(rings->cpus[cpu].records, rings->ring_size);
+	unmap(rings->heads, rings->count * sizeof(*rings->heads));
+	unmap(rings->cursors, rings->count * sizeof(*rings->cursors));
 	g_free(rings);
 }
 
@@ -99,12 +132,12 @@ bool record_is_valid(const struct stallsnoop_header *record)
 static int64_t drain_records(struct rings *rings, unsigned int cpu, record_reader *read,
 			     void *context)
 {
-	const char *data = (const char *)rings->cpus[cpu] + rings->page_size;
-	uint64_t head = __atomic_load_n(&rings->cpus[cpu]->head, __ATOMIC_ACQUIRE);
+	const char *data = rings->cpus[cpu].records;
+	uint64_t head = __atomic_load_n(&rings->heads[cpu].head, __ATOMIC_ACQUIRE);
 	uint64_t tail = rings->cursors[cpu].tail;
 	int64_t left_at = INT64_MAX;
 
-	while (tail < head) {
+	while (data && tail < head) {
 		const struct stallsnoop_header *record =
 			(const void *)(data + tail % rings->ring_size);
 
@@ -120,16 +153,33 @@ static int64_t drain_records(struct rings *rings, unsigned int cpu, record_reade
 	return left_at;
 }
 
+/* Nobody would follow a CPU's mappings if the record of its arrival stayed lost. */
+static void replace_lost_arrival(struct rings *rings, unsigned int cpu, record_reader *read,
+				 void *context)
+{
+	uint64_t lost = __atomic_load_n(&rings->heads[cpu].lost[STALLSNOOP_RECORD_CPU_ONLINE],
+					__ATOMIC_RELAXED);
+	struct stallsnoop_cpu_online record = { { sizeof(record), STALLSNOOP_RECORD_CPU_ONLINE },
+						.cpu = cpu };
+
+	if (lost == rings->cpus[cpu].lost_arrivals)
+		return;
+	record.header.time_ns = clock_now_ns();
+	if (read(context, &record.header))
+		rings->cpus[cpu].lost_arrivals = lost;
+}
+
 int64_t rings_drain(struct rings *rings, record_reader *read, void *context)
 {
 	int64_t whole_until = clock_now_ns();
 
 	for (unsigned int cpu = 0; cpu < rings->count; cpu++) {
-		const struct stallsnoop_ring *ring = rings->cpus[cpu];
+		const struct stallsnoop_ring *ring = &rings->heads[cpu];
 		struct stallsnoop_gap gap = { { sizeof(gap), STALLSNOOP_RECORD_GAP } };
 		int64_t pending_ns, left_at;
 
-		if (!ring)
+		follow_cpu(rings, cpu);
+		if (!__atomic_load_n(&ring->produced, __ATOMIC_RELAXED))
 			continue;
 		/* Both before the head: what they announce is then seen here or in the ring. */
 		pending_ns = (int64_t)__atomic_load_n(&ring->pending_ns, __ATOMIC_ACQUIRE);
@@ -138,6 +188,7 @@ int64_t rings_drain(struct rings *rings, record_reader *read, void *context)
 		left_at = drain_records(rings, cpu, read, context);
 		if (gap.header.time_ns)
 			read(context, &gap.header);
+		replace_lost_arrival(rings, cpu, read, context);
 		whole_until = MIN(whole_until, MIN(left_at, pending_ns ?: INT64_MAX));
 	}
 	return whole_until;
@@ -177,10 +228,8 @@ void rings_count(const struct rings *rings, struct stats *stats)
 	counters->produced = 0;
 	memset(counters->lost, 0, sizeof(counters->lost));
 	for (unsigned int cpu = 0; cpu < rings->count; cpu++) {
-		const struct stallsnoop_ring *ring = rings->cpus[cpu];
+		const struct stallsnoop_ring *ring = &rings->heads[cpu];
 
-		if (!ring)
-			continue;
 		counters->produced += load(&ring->produced);
 		for (unsigned int type = 0; type < STALLSNOOP_RECORD_TYPES; type++)
 			counters->lost[loss_of(type)] += load(&ring->lost[type]);

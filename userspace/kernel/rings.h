@@ -15,6 +15,7 @@ struct rings;
 /* The record is well-formed for its type, and lasts for the call. False leaves it in the ring. */
 typedef bool record_reader(void *context, const struct stallsnoop_header *record);
 
+/* @device_fd must stay open, for the rings of CPUs that come online later. */
 struct rings *rings_map(int device_fd, const struct module_info *info, struct error *error);
 void rings_unmap(struct rings *rings);
 

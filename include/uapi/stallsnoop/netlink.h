@@ -8,8 +8,8 @@
  *
  * INFO
  *   reply: ABI_VERSION, MODULE_VERSION, RING_BYTES, CPUS, MAX_TASKS, MAX_RECORDINGS, STACK_BYTES,
- *   and a nested RECORDING for each: OWNER_PID, RUNNING, TARGET, THREADS, MISSED_THREADS, PROBES,
- *   PRODUCED, LOST
+ *   RECORDING_BYTES, SPARE_BYTES, and a nested RECORDING for each: OWNER_PID, RUNNING, TARGET,
+ *   THREADS, MISSED_THREADS, PROBES, PRODUCED, LOST
  * START, once in a recording's life
  *   TARGET; PIDS, NAMES or CGROUP_FD as the target needs; optionally WAIT_PERIOD_NS and
  *   RUNQUEUE_PERIOD_NS (both or neither), SAMPLE_PERIOD_NS, MAX_RATE, STOP_SIGNALS, RESUME_SIGNALS
@@ -120,9 +120,11 @@ enum stallsnoop_attribute {
 	STALLSNOOP_A_COROUTINES = 37, /* struct stallsnoop_coroutines */
 	STALLSNOOP_A_ADDRESSES = 38, /* array of up to STALLSNOOP_KERNEL_DEPTH u64 */
 	STALLSNOOP_A_SYMBOL = 39, /* string */
+	STALLSNOOP_A_RECORDING_BYTES = 40, /* u64: the kernel memory that another would take */
+	STALLSNOOP_A_SPARE_BYTES = 41, /* u64: the most that it may take */
 };
 
-#define STALLSNOOP_A_MAX STALLSNOOP_A_SYMBOL
+#define STALLSNOOP_A_MAX STALLSNOOP_A_SPARE_BYTES
 
 /* Kernel threads and recorders never match. */
 enum stallsnoop_target {

@@ -45,7 +45,8 @@ struct work_struct {
 #define queue_work(queue, work) (work)->run(work)
 #define cancel_work_sync(work)
 
-void *vmalloc_user(size_t size);
+#define __vmalloc(size, flags) vzalloc(size)
+void *vzalloc(size_t size);
 void vfree(void *memory);
 
 #endif
