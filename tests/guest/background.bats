@@ -54,12 +54,14 @@ load helpers
 		await module_is_idle
 		stallctl start --directory state -n absent
 		stallctl dump --previous -o previous.db
+		stallctl dump -o restarted.db
 		stallctl stop
-		publish capture.db crashed.db previous.db
+		publish capture.db crashed.db previous.db restarted.db
 	EOF
 	first_screen Deadlock
 	expect '[(pauses | length), stats.finished] | equals([2, false])' crashed
 	expect 'pauses | length | equals(2)' previous
+	expect 'pauses | length | equals(2)' restarted
 }
 
 # bats test_tags=one-kernel

@@ -81,3 +81,28 @@ teardown() {
 	grep -q '^stallsnoop_pause_seconds_count{process="indexer-ldc".* 1$' stallsnoop.prom
 	run ! grep -i warning "$GUEST/share/service.log"
 }
+
+@test "under the unit, a piece of the window and a dump can have 520,000 rows" {
+	gcc -D_GNU_SOURCE -shared -fPIC -o many_rows.so "$TREE/tests/guest/many_rows.c"
+	GUEST_SECONDS=180 guest <<-'EOF'
+		has_dumped_or_ended() { compgen -G "$state/dumps/*" || [[ ! -e /proc/$pid/exe ]]; }
+		state=/var/lib/stallsnoop/large
+		start_gated indexer-ldc --gated=1 --pauses=1 --heap=0 --straggler=400
+		printf '%s\n' "STALLSNOOP_OPTIONS='-p $WORKLOAD --dump-on 300ms --directory $state'" \
+			"LD_PRELOAD=$OUT/many_rows.so" >/etc/default/stallsnoop
+		systemctl start stallsnoop
+		pid=$(systemctl show -P MainPID stallsnoop)
+		collect 1
+		await has_dumped_or_ended
+		# As soon as it has a name, it is whole.
+		cp $state/dumps/* "$OUT/automatic.db"
+		cp $state/window/00000001.db "$OUT/piece.db"
+		systemctl stop stallsnoop
+		[[ $(systemctl show -P Result stallsnoop) == success ]]
+		finish_gated
+	EOF
+	for capture in piece.db automatic.db; do
+		(($(sqlite3 $capture 'SELECT count(tid) FROM samples INDEXED BY samples_by_thread') >= 520000))
+		[[ $(sqlite3 $capture 'PRAGMA quick_check; SELECT count(*) FROM pauses' | xargs) == 'ok 1' ]]
+	done
+}

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "directory.h"
 #include "store/schema.h"
 #include "store/store.h"
 #include "unit.h"
@@ -435,21 +436,6 @@ static void an_open_wait_lasts_until_the_end_unless_it_is_ended(void **state)
 	late = read_rows(capture, TABLE_WAITS, &(struct row_query){ .from_ns = 900 });
 	assert_int_equal(late->len, 1);
 	capture_close(capture);
-}
-
-static int enter_directory(void **state)
-{
-	*state = g_dir_make_tmp("store_test.XXXXXX", NULL);
-	return *state ? chdir(*state) : -1;
-}
-
-static int remove_directory(void **state)
-{
-	g_autofree char *directory = *state;
-
-	store_remove(PATH);
-	store_remove(PATH ".old");
-	return rmdir(directory);
 }
 
 int main(void)

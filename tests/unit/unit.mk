@@ -19,6 +19,7 @@ endef
 $(eval $(call unit_rule,symbols/,util/ model/ symbols/))
 $(eval $(call unit_rule,symbolizer/,util/ model/ symbols/ symbolizer/ kernel/mapping))
 $(eval $(call unit_rule,,util/ model/ symbols/ runtimes/ analysis/ store/ output/ kernel/ \
-	background/merge background/open_waits background/segments background/trigger background/window))
+	background/history background/merge background/open_waits background/segments \
+	background/trigger background/window))
 
 unit: $(UNIT_TESTS)

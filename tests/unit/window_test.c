@@ -1,76 +1,386 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <unistd.h>
+#include <signal.h>
+#include <sys/wait.h>
 
+#include "background/merge.h"
 #include "background/segments.h"
 #include "background/trigger.h"
 #include "background/window.h"
+#include "directory.h"
+#include "store/capture.h"
 #include "unit.h"
 #include "util/array.h"
 
-#define START_NS (100 * NS_PER_S)
-#define KEEP_NS (4 * NS_PER_S)
+#define S NS_PER_S
+#define START_NS (100 * S)
+#define EPOCH_NS (1700000000 * S)
+#define KEEP_NS (4 * S)
+#define DAY_NS (86400 * S)
 
-static struct stats stats = { .start_ns = START_NS };
+static struct error error;
+static struct stats stats;
+static struct window *window;
+static struct window_limits limits;
+
+/* In place of the C library's: these tests close hundreds of segments, and crash no machine. */
+int fdatasync(int fd)
+{
+	return 0;
+}
+
+static int64_t now(void)
+{
+	return stats.start_ns + stats.duration_ns;
+}
+
+/* @boot_epoch_ns is the time of day at which the monotonic clock was zero. */
+static void start_at(int64_t start_ns, int64_t boot_epoch_ns)
+{
+	stats = (struct stats){ .start_ns = start_ns, .start_epoch_ns = boot_epoch_ns + start_ns };
+	window = window_create(".", &limits, &stats, &error);
+	assert_non_null(window);
+}
+
+static void start_first(int64_t keep_ns, int64_t max_bytes)
+{
+	limits = (struct window_limits){ keep_ns, max_bytes };
+	start_at(START_NS, EPOCH_NS);
+}
+
+static void stop(void)
+{
+	assert_int_equal(window_close(window, &error), 0);
+}
+
+static void restart_after(int64_t gap_ns)
+{
+	stop();
+	start_at(now() + gap_ns, stats.start_epoch_ns - stats.start_ns);
+}
+
+static void reboot_at(int64_t boot_epoch_ns)
+{
+	stop();
+	assert_true(g_file_set_contents(WINDOW_NAME "/boot", "another", -1, NULL));
+	start_at(5 * S, boot_epoch_ns);
+}
 
 /* One segment for each second. */
-static void pass_seconds(struct window *window, const struct trigger *trigger, int seconds)
+static void pass_seconds(int seconds, const struct trigger *trigger)
 {
 	while (seconds--) {
-		stats.duration_ns += NS_PER_S;
+		stats.duration_ns += S;
 		window_put(window, TABLE_STATS, &stats);
-		window_hold(window, trigger_needs_from(trigger));
+		window_hold(window, trigger ? trigger_needs_from(trigger) : INT64_MAX);
 		window_rotate(window);
+		assert_int_equal(window_commit(window, &error), 0);
 	}
+}
+
+/* A second in which thread @tid waits for half of it. */
+static void stall(int64_t tid)
+{
+	struct task task = { tid, tid };
+
+	window_put(window, TABLE_WAITS,
+		   &(struct wait){ task, .start_ns = now() + S / 4, .blocked_ns = S / 2 });
+	window_put(window, TABLE_THREADS, &(struct thread){ task, 1, now(), .time.blocked_ns = S });
+	window_put(window, TABLE_COVERAGE,
+		   &(struct coverage){ tid, .start_ns = now(), .end_ns = UNKNOWN });
+	pass_seconds(1, NULL);
+}
+
+static void keep_row(void *rows, const void *row)
+{
+	g_array_append_vals(rows, row, 1);
+}
+
+static struct {
+	struct stats stats;
+	GArray *waits, *threads, *coverage, *gaps;
+} dumped;
+
+#define WAIT(i) g_array_index(dumped.waits, struct wait, i)
+#define GAP(i) g_array_index(dumped.gaps, struct gap, i)
+
+static void read_table(GArray **rows, size_t size, struct capture *capture, enum table table)
+{
+	if (*rows)
+		g_array_unref(*rows);
+	*rows = g_array_new(FALSE, FALSE, size);
+	capture_each(capture, table, NULL, keep_row, *rows);
+}
+
+/* Returns the number of waits, whose stacks are gone by then. */
+static unsigned int dump(struct merge_request request)
+{
+	struct merge_result result;
+	struct capture *capture;
+
+	request.state_directory = ".";
+	request.output = "dump.db";
+	if (merge_window(&request, &result, &error))
+		fail_msg("%s", error.message);
+	capture = capture_open(result.path, &error);
+	assert_non_null(capture);
+	dumped.stats = *capture_stats(capture);
+	read_table(&dumped.waits, sizeof(struct wait), capture, TABLE_WAITS);
+	read_table(&dumped.threads, sizeof(struct thread), capture, TABLE_THREADS);
+	read_table(&dumped.coverage, sizeof(struct coverage), capture, TABLE_COVERAGE);
+	read_table(&dumped.gaps, sizeof(struct gap), capture, TABLE_GAPS);
+	assert_int_equal(capture_check(capture, &error), 0);
+	capture_close(capture);
+	g_free(result.path);
+	return dumped.waits->len;
+}
+
+#define DUMP(...) dump((struct merge_request){ __VA_ARGS__ })
+
+static int64_t time_of_day(int64_t time_ns)
+{
+	return time_ns - dumped.stats.start_ns + dumped.stats.start_epoch_ns;
 }
 
 static void a_stall_stays_until_its_dump_is_written(void **state)
 {
-	struct window_limits limits = { KEEP_NS, 64 << 20 };
-	struct trigger trigger = { .least_ns = NS_PER_S, .keep_ns = KEEP_NS };
-	struct error error;
-	struct window *window = window_create(*state, &limits, &stats, &error);
+	struct trigger trigger = { .least_ns = S, .keep_ns = KEEP_NS };
 
-	assert_non_null(window);
-	pass_seconds(window, &trigger, 10);
-	assert_int_equal(window_duration(window), KEEP_NS + NS_PER_S);
+	start_first(KEEP_NS, 64 << 20);
+	pass_seconds(10, &trigger);
+	assert_int_equal(window_duration(window), KEEP_NS + S);
 
-	trigger_note(&trigger, 1, NS_PER_S, START_NS + stats.duration_ns);
-	pass_seconds(window, &trigger, 10);
-	assert_int_equal(window_duration(window), KEEP_NS + 11 * NS_PER_S);
+	trigger_note(&trigger, 1, S, now());
+	pass_seconds(10, &trigger);
+	assert_int_equal(window_duration(window), KEEP_NS + 11 * S);
 
 	/* As when the dumper has been started, and then when it has ended. */
 	trigger = (struct trigger){ .dumper = 1, .dumping_from_ns = trigger.from_ns };
-	pass_seconds(window, &trigger, 10);
-	assert_int_equal(window_duration(window), KEEP_NS + 21 * NS_PER_S);
+	pass_seconds(10, &trigger);
+	assert_int_equal(window_duration(window), KEEP_NS + 21 * S);
 
 	trigger.dumper = 0;
-	pass_seconds(window, &trigger, 1);
-	assert_int_equal(window_duration(window), KEEP_NS + NS_PER_S);
-	assert_int_equal(window_close(window, &error), 0);
+	pass_seconds(1, &trigger);
+	assert_int_equal(window_duration(window), KEEP_NS + S);
+	stop();
 }
 
-static int make_directory(void **state)
+static void the_newest_dump_stays_after_the_clock_is_set_back(void **state)
 {
-	*state = g_dir_make_tmp("window_test.XXXXXX", NULL);
-	return *state ? 0 : -1;
+	struct trigger trigger = { "..", .most_kept = 2, .name = "stall-19700101T000000.000Z.db" };
+	const char *const names[] = { trigger.name, "stall-20250102T000000.000Z.db",
+				      "stall-20250101T000000.000Z.db",
+				      ".stall-20250101T000000.000Z.db.a1B2c3" };
+
+	assert_int_equal(g_mkdir_with_parents(DUMPS_NAME, 0700) ?: chdir(DUMPS_NAME), 0);
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+		assert_true(g_file_set_contents(names[i], "", 0, NULL));
+	trigger.dumper = fork();
+	if (!trigger.dumper)
+		_exit(0);
+	trigger_finish(&trigger, 0);
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+		assert_int_equal(g_file_test(names[i], G_FILE_TEST_EXISTS), i < 2);
 }
 
-static int remove_directory(void **state)
+static void a_dump_reaches_across_restarts(void **state)
 {
-	g_autofree char *directory = *state;
-	g_autofree char *window = g_build_filename(directory, WINDOW_NAME, NULL);
-	g_autoptr(GArray) numbers = segments_list(window);
+	start_first(600 * S, 64 << 20);
+	for (int tid = 1; tid < 4; tid++) {
+		stall(tid);
+		restart_after(2 * S);
+	}
+	stall(4);
+	stop();
 
-	array_for_each(int64_t, number, numbers)
-		segment_remove(window, *number);
-	return rmdir(window) ?: rmdir(directory);
+	assert_int_equal(DUMP(), 4);
+	assert_int_equal(dumped.stats.duration_ns, 10 * S);
+	assert_int_equal(dumped.gaps->len, 3);
+	assert_true(GAP(1).start_ns == START_NS + 4 * S && GAP(1).duration_ns == 2 * S);
+	assert_false(GAP(1).rebooted);
+	for (int i = 0; i < 4; i++) {
+		assert_int_equal(WAIT(i).start_ns, START_NS + 3 * S * i + S / 4);
+		assert_int_equal(g_array_index(dumped.threads, struct thread, i).serial, i + 1);
+		assert_int_equal(g_array_index(dumped.coverage, struct coverage, i).end_ns,
+				 i < 3 ? START_NS + 3 * S * i + S : UNKNOWN);
+	}
+	assert_int_equal(DUMP(.previous = true), 3);
+	assert_int_equal(DUMP(.last_ns = 2 * S), 1);
+	assert_int_equal(dumped.stats.duration_ns, S);
+	assert_int_equal(DUMP(.last_ns = 7 * S / 2), 2);
+	assert_int_equal(WAIT(0).blocked_ns, S / 4);
+}
+
+static void an_earlier_recording_goes_when_it_is_older_than_keep(void **state)
+{
+	start_first(KEEP_NS, 64 << 20);
+	stall(1);
+	restart_after(S);
+	restart_after(S);
+	pass_seconds(2, NULL);
+	assert_int_equal(DUMP(), 1);
+	pass_seconds(1, NULL);
+	assert_int_equal(DUMP(), 0);
+	pass_seconds(2, NULL);
+	assert_false(g_file_test(PREVIOUS_NAME, G_FILE_TEST_EXISTS));
+
+	stall(2);
+	restart_after(KEEP_NS + S);
+	assert_int_equal(DUMP(), 0);
+	stop();
+}
+
+static void earlier_recordings_count_towards_the_size(void **state)
+{
+	start_first(DAY_NS, MIN_WINDOW_BYTES);
+	for (int tid = 1; tid <= 40; tid++) {
+		stall(tid);
+		restart_after(S);
+		assert_true(window_bytes(window) < MIN_WINDOW_BYTES);
+	}
+	stop();
+	assert_in_range(DUMP(), 10, 39);
+	assert_int_equal(WAIT(dumped.waits->len - 1).task.tid, 40);
+}
+
+static void the_number_of_segments_is_no_limit(void **state)
+{
+	start_first(600 * S, 256 << 20);
+	for (int tid = 1; tid <= 270; tid++)
+		stall(tid);
+	stop();
+	assert_int_equal(DUMP(), 270);
+}
+
+static void a_long_outage_costs_nothing_and_keeps_times_of_day(void **state)
+{
+	start_first(KEEP_NS, 64 << 20);
+	stall(1);
+	reboot_at(EPOCH_NS + DAY_NS);
+	stall(2);
+	assert_int_equal(DUMP(), 2);
+	assert_int_equal(time_of_day(WAIT(0).start_ns), EPOCH_NS + START_NS + S / 4);
+	assert_int_equal(time_of_day(WAIT(1).start_ns), EPOCH_NS + DAY_NS + 5 * S + S / 4);
+	assert_true(dumped.gaps->len == 1 && GAP(0).rebooted);
+	pass_seconds(4, NULL);
+	assert_int_equal(DUMP(), 1);
+	stop();
+}
+
+static void a_wrong_date_neither_deletes_nor_reorders(void **state)
+{
+	start_first(600 * S, 64 << 20);
+	stall(1);
+	reboot_at(0);
+	stall(2);
+	stop();
+	start_at(now() + S, EPOCH_NS);
+	stall(3);
+	assert_int_equal(DUMP(), 3);
+	assert_true(WAIT(0).start_ns + S <= WAIT(1).start_ns);
+	assert_int_equal(WAIT(2).start_ns - WAIT(1).start_ns, 2 * S);
+	stop();
+}
+
+static struct wait open_wait(int64_t tid)
+{
+	return (struct wait){
+		{ 1, tid }, .start_ns = now() - S, .blocked_ns = S, .weight_ns = S, .open_end = true
+	};
+}
+
+#define HUNG 10000
+
+/* Each second, as many other waits begin and end, with stacks that are never seen again. */
+static void hang_and_be_killed(void)
+{
+	start_first(KEEP_NS, 64 << 20);
+	pass_seconds(1, NULL);
+	for (int tid = 1; tid <= HUNG; tid++) {
+		struct wait wait = open_wait(tid);
+
+		window_put_open_wait(window, &wait);
+	}
+	for (int i = 0; i < 20 * 200; i++) {
+		g_autofree char *function = g_strdup_printf("%0800d", i);
+		struct wait wait = open_wait(HUNG + 1);
+
+		wait.stack = stack_of(function, STACK_COMPLETE);
+		window_put_open_wait(window, &wait);
+		window_end_open_wait(window, HUNG + 1);
+		stack_put(wait.stack);
+		if (i % 200 == 0)
+			pass_seconds(1, NULL);
+	}
+	window_commit(window, &error);
+	raise(SIGKILL);
+}
+
+static void hangs_outlast_their_segment_and_their_recorder(void **state)
+{
+	pid_t recorder = fork();
+	int status;
+
+	if (!recorder)
+		hang_and_be_killed();
+	assert_int_equal(waitpid(recorder, &status, 0), recorder);
+	assert_true(WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
+	assert_in_range(open_waits_size(WINDOW_NAME), 1, 4 << 20);
+
+	assert_int_equal(DUMP(), HUNG);
+	array_for_each(struct wait, wait, dumped.waits) {
+		assert_int_equal(wait->start_ns, dumped.stats.start_ns);
+		assert_int_equal(wait->start_ns + wait->blocked_ns, START_NS + 21 * S);
+	}
+	limits = (struct window_limits){ KEEP_NS, 64 << 20 };
+	start_at(START_NS + 22 * S, EPOCH_NS);
+	pass_seconds(1, NULL);
+	assert_int_equal(DUMP(), HUNG);
+	assert_int_equal(WAIT(0).start_ns + WAIT(0).blocked_ns, START_NS + 21 * S);
+	pass_seconds(4, NULL);
+	assert_false(g_file_test(PREVIOUS_NAME, G_FILE_TEST_EXISTS));
+	stop();
+}
+
+static void an_open_wait_is_never_doubled(void **state)
+{
+	struct wait wait;
+
+	start_first(600 * S, 64 << 20);
+	pass_seconds(1, NULL);
+	wait = open_wait(1);
+	window_put_open_wait(window, &wait);
+	pass_seconds(1, NULL);
+
+	wait.blocked_ns += S;
+	window_put_in_progress(window, TABLE_WAITS, &wait);
+	assert_int_equal(DUMP(.newest = window_rotate(window)), 1);
+
+	/* It has ended, and is still among the open ones. */
+	wait.open_end = false;
+	window_put(window, TABLE_WAITS, &wait);
+	pass_seconds(1, NULL);
+	assert_int_equal(DUMP(), 1);
+	assert_false(WAIT(0).open_end);
+
+	window_end_open_wait(window, 1);
+	stop();
+	assert_int_equal(open_waits_size(WINDOW_NAME), 0);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(a_stall_stays_until_its_dump_is_written),
+		test_in_directory(a_stall_stays_until_its_dump_is_written),
+		test_in_directory(the_newest_dump_stays_after_the_clock_is_set_back),
+		test_in_directory(a_dump_reaches_across_restarts),
+		test_in_directory(an_earlier_recording_goes_when_it_is_older_than_keep),
+		test_in_directory(earlier_recordings_count_towards_the_size),
+		test_in_directory(the_number_of_segments_is_no_limit),
+		test_in_directory(a_long_outage_costs_nothing_and_keeps_times_of_day),
+		test_in_directory(a_wrong_date_neither_deletes_nor_reorders),
+		test_in_directory(hangs_outlast_their_segment_and_their_recorder),
+		test_in_directory(an_open_wait_is_never_doubled),
 	};
 
-	return cmocka_run_group_tests(tests, make_directory, remove_directory);
+	return cmocka_run_group_tests(tests, NULL, NULL);
 }

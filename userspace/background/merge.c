@@ -3,39 +3,110 @@
 
 #include <unistd.h>
 
+#include "background/history.h"
 #include "background/segments.h"
 #include "store/store.h"
 #include "util/array.h"
+#include "util/clock.h"
+
+/* The recorder may be unlinking the oldest segments meanwhile, so this many are opened early. */
+#define OPEN_AHEAD 256
+
+#define LONGEST_GAP_NS (NS_PER_S * 3600 * 24 * 30)
 
 struct merge {
+	const struct merge_request *request;
+	GPtrArray *runs;
+	GHashTable *opened; /* from a piece to its capture */
+	int64_t *shifts_ns; /* for each run, from its clock to the dump's */
 	struct store *store;
+	int64_t first_serial, last_serial;
+
+	/* Of the run that is being copied, and on its clock. */
+	int64_t from_ns, end_ns, first_pause_ns;
+	bool is_last_run;
 	enum table table;
-	int64_t from_ns;
-	int64_t first_pause_ns, end_ns;
 	GHashTable *waited_until; /* from a thread's ID to the end of its last wait */
 };
 
-/* All at once, and newest first: the recorder may be unlinking the oldest meanwhile. */
-static void open_segments(const struct merge_request *request, GQueue *captures)
+static struct run *run_at(const struct merge *merge, unsigned int index)
 {
-	g_autoptr(GArray) numbers = segments_list(request->directory);
+	return merge->runs->pdata[index];
+}
+
+static void warn_left_out(const struct error *error)
+{
+	log_warning("a part of the window is left out: %s", error->message);
+}
+
+static struct capture *open_piece(const struct run *run, const struct piece *piece,
+				  struct error *error)
+{
+	g_autofree char *path = segment_path(run->directory, piece->number, false);
+
+	return capture_open(path, error);
+}
+
+static void close_capture(void *capture)
+{
+	capture_close(capture);
+}
+
+/* The dump begins with the first piece that can be opened. Returns whether the run has one. */
+static bool open_ahead(struct merge *merge, struct run *run)
+{
+	bool has_begun = false;
 	struct error error;
 
-	for (unsigned int i = numbers->len; i--;) {
-		int64_t number = g_array_index(numbers, int64_t, i);
-		g_autofree char *path = segment_path(request->directory, number, false);
+	array_for_each(struct piece, piece, run->pieces) {
+		g_autofree char *path = segment_path(run->directory, piece->number, false);
 		struct capture *capture;
 
-		if (request->newest && number > request->newest)
+		if (g_hash_table_size(merge->opened) >= OPEN_AHEAD && piece->is_readable) {
+			has_begun = true;
 			continue;
-		capture = capture_open(path, &error);
+		}
+		capture = open_piece(run, piece, &error);
+		piece->is_readable &= capture != NULL;
 		if (capture)
-			g_queue_push_head(captures, capture);
-		else if (access(path, F_OK))
-			return;
-		else
-			log_warning("a part of the window is left out: %s", error.message);
+			g_hash_table_insert(merge->opened, piece, capture);
+		else if (has_begun || !access(path, F_OK))
+			warn_left_out(&error);
+		if (piece->is_readable && !has_begun)
+			run->start_ns = piece->stats.start_ns;
+		has_begun |= piece->is_readable;
 	}
+	return has_begun;
+}
+
+static int64_t epoch_offset(const struct run *run)
+{
+	return run->latest->start_epoch_ns - run->latest->start_ns;
+}
+
+/*
+ * Runs of one boot keep their distance. Across a reboot the wall clock gives it, as far as that
+ * leaves them in order. Nothing is shifted backwards, since no time may be negative.
+ */
+static void align_runs(struct merge *merge)
+{
+	unsigned int last = merge->runs->len - 1;
+	int64_t *shifts_ns = merge->shifts_ns, least_ns = 0;
+
+	for (unsigned int i = last; i--;) {
+		const struct run *run = run_at(merge, i), *next = run_at(merge, i + 1);
+
+		shifts_ns[i] = runs_share_clock(run, next) ?
+				       shifts_ns[i + 1] :
+				       MIN(epoch_offset(run) - epoch_offset(run_at(merge, last)),
+					   next->start_ns + shifts_ns[i + 1] - run->end_ns);
+		/* A machine can boot with a date that is decades out. */
+		shifts_ns[i] = MAX(shifts_ns[i], next->start_ns + shifts_ns[i + 1] - run->end_ns -
+							 LONGEST_GAP_NS);
+		least_ns = MIN(least_ns, shifts_ns[i]);
+	}
+	for (unsigned int i = 0; i <= last; i++)
+		shifts_ns[i] -= least_ns;
 }
 
 static void clip_wait(struct wait *wait, int64_t from_ns)
@@ -53,25 +124,45 @@ static void clip_wait(struct wait *wait, int64_t from_ns)
 	wait->open_start = true;
 }
 
+static void copy_wait(struct merge *merge, struct wait wait)
+{
+	g_hash_table_insert(merge->waited_until, ID_KEY(wait.task.tid),
+			    GSIZE_TO_POINTER(wait.start_ns + wait_duration(&wait)));
+	if (wait.start_ns < merge->from_ns)
+		clip_wait(&wait, merge->from_ns);
+	store_put(merge->store, TABLE_WAITS, &wait);
+}
+
+/* Each recorder numbers its threads afresh. */
+static void copy_thread(struct merge *merge, struct thread thread)
+{
+	thread.serial = add_capped(thread.serial, merge->first_serial);
+	merge->last_serial = MAX(merge->last_serial, thread.serial);
+	store_put(merge->store, TABLE_THREADS, &thread);
+}
+
+static void copy_coverage(struct merge *merge, struct coverage coverage)
+{
+	if (coverage.end_ns == UNKNOWN && !merge->is_last_run)
+		coverage.end_ns = MAX(merge->end_ns, coverage.start_ns);
+	store_put(merge->store, TABLE_COVERAGE, &coverage);
+}
+
 static void copy_row(void *context, const void *row)
 {
 	struct merge *merge = context;
-	struct wait wait;
 
 	if (merge->table == TABLE_PAUSES)
 		merge->first_pause_ns =
 			MIN(merge->first_pause_ns, ((const struct pause *)row)->start_ns);
-	if (merge->table == TABLE_WAITS) {
-		wait = *(const struct wait *)row;
-		g_hash_table_insert(merge->waited_until, ID_KEY(wait.task.tid),
-				    GSIZE_TO_POINTER(wait.start_ns + wait_duration(&wait)));
-	}
-	if (merge->table == TABLE_WAITS && ((const struct wait *)row)->start_ns < merge->from_ns) {
-		wait = *(const struct wait *)row;
-		clip_wait(&wait, merge->from_ns);
-		row = &wait;
-	}
-	store_put(merge->store, merge->table, row);
+	if (merge->table == TABLE_WAITS)
+		copy_wait(merge, *(const struct wait *)row);
+	else if (merge->table == TABLE_THREADS)
+		copy_thread(merge, *(const struct thread *)row);
+	else if (merge->table == TABLE_COVERAGE)
+		copy_coverage(merge, *(const struct coverage *)row);
+	else
+		store_put(merge->store, merge->table, row);
 }
 
 static void copy_rows(struct merge *merge, struct capture *capture)
@@ -89,14 +180,29 @@ static void copy_rows(struct merge *merge, struct capture *capture)
 		capture_each(capture, merge->table, &query, copy_row, merge);
 	}
 	if (capture_check(capture, &error))
-		log_warning("a part of the window is left out: %s", error.message);
+		warn_left_out(&error);
 }
 
-static void copy_in_progress(struct merge *merge, const struct merge_request *request)
+static void copy_piece(struct merge *merge, const struct run *run, const struct piece *piece)
 {
-	g_autofree char *path = segment_path(request->directory, request->newest, true);
+	struct error error;
+	struct capture *capture = g_hash_table_lookup(merge->opened, piece);
+
+	g_hash_table_steal(merge->opened, piece);
+	capture = capture ?: open_piece(run, piece, &error);
+	if (!capture) {
+		warn_left_out(&error);
+		return;
+	}
+	copy_rows(merge, capture);
+	capture_close(capture);
+}
+
+static void copy_in_progress(struct merge *merge, const struct run *run)
+{
+	g_autofree char *path = segment_path(run->directory, merge->request->newest, true);
 	struct error ignored;
-	struct capture *capture = request->newest ? capture_open(path, &ignored) : NULL;
+	struct capture *capture = capture_open(path, &ignored);
 
 	if (capture) {
 		copy_rows(merge, capture);
@@ -104,23 +210,23 @@ static void copy_in_progress(struct merge *merge, const struct merge_request *re
 	}
 }
 
+/* The recorder may have died between storing a wait's end and striking it from the open ones. */
 static void copy_open_wait(void *context, const void *row)
 {
 	struct merge *merge = context;
 	struct wait wait = *(const struct wait *)row;
-	void *until = g_hash_table_lookup(merge->waited_until, ID_KEY(wait.task.tid));
 
-	if ((int64_t)GPOINTER_TO_SIZE(until) > wait.start_ns + wait_duration(&wait) / 2)
+	if (tally_get(merge->waited_until, wait.task.tid) >
+	    wait.start_ns + wait_duration(&wait) / 2)
 		return;
 	wait_extend(&wait, merge->end_ns);
-	copy_row(merge, &wait);
+	copy_wait(merge, wait);
 }
 
-static void copy_open_waits(struct merge *merge, const char *directory)
+static void copy_open_waits(struct merge *merge, const struct run *run)
 {
-	merge->table = TABLE_WAITS;
 	for (int file = 0; file < OPEN_WAITS_FILES; file++) {
-		g_autofree char *path = open_waits_path(directory, file);
+		g_autofree char *path = open_waits_path(run->directory, file);
 		struct error ignored;
 		struct capture *capture = capture_open(path, &ignored);
 
@@ -131,61 +237,116 @@ static void copy_open_waits(struct merge *merge, const char *directory)
 	}
 }
 
-/* The strings are those of the newest segment. */
-static struct stats sum_stats(const GQueue *captures, const struct merge_request *request)
+static void copy_run(struct merge *merge, const struct run *run, struct stats *sum)
 {
-	struct stats sum = *capture_stats(captures->tail->data);
-	int64_t end_ns = sum.start_ns + sum.duration_ns;
-	int64_t from_ns = capture_stats(captures->head->data)->start_ns;
-
-	if (request->last_ns)
-		from_ns = MAX(from_ns, end_ns - request->last_ns);
-	for (GList *link = captures->head; link->next; link = link->next) {
-		const struct stats *stats = capture_stats(link->data);
-
-		if (stats->start_ns + stats->duration_ns > from_ns)
-			counters_add(&sum.counters, &stats->counters, 1);
+	merge->first_serial = merge->last_serial;
+	g_hash_table_remove_all(merge->waited_until);
+	array_for_each(struct piece, piece, run->pieces) {
+		if (!piece->is_readable)
+			continue;
+		copy_piece(merge, run, piece);
+		if (piece->stats.start_ns + piece->stats.duration_ns > merge->from_ns ||
+		    &piece->stats == run->latest)
+			counters_add(&sum->counters, &piece->stats.counters, 1);
 	}
-	sum.start_epoch_ns += from_ns - sum.start_ns;
-	sum.start_ns = from_ns;
-	sum.duration_ns = end_ns - from_ns;
-	sum.finished |= request->newest != 0;
-	return sum;
+	sum->wait_period_factor = MAX(sum->wait_period_factor, run->latest->wait_period_factor);
+	sum->alloc_period_factor = MAX(sum->alloc_period_factor, run->latest->alloc_period_factor);
+	if (merge->is_last_run && merge->request->newest)
+		copy_in_progress(merge, run);
+	else
+		copy_open_waits(merge, run);
 }
 
-int merge_window(const struct merge_request *request, int64_t *duration_ns, struct error *error)
+/* Returns its length. */
+static int64_t put_gap_after(struct merge *merge, unsigned int index)
 {
-	g_autoptr(GHashTable) waited_until = g_hash_table_new(NULL, NULL);
-	GQueue captures = G_QUEUE_INIT;
-	struct merge merge = {};
-	struct stats stats;
+	const struct run *run = run_at(merge, index), *next = run_at(merge, index + 1);
+	struct gap gap = {
+		.start_ns = run->end_ns,
+		.duration_ns = next->start_ns + merge->shifts_ns[index + 1] - run->end_ns -
+			       merge->shifts_ns[index],
+		.rebooted = run->boot && next->boot && !g_str_equal(run->boot, next->boot),
+	};
 
-	open_segments(request, &captures);
-	if (!captures.length)
-		return error_set(
-			error,
-			"there is nothing to dump in %s: run \"stallctl start\" first, or name "
-			"its --directory, and dump as root",
-			request->directory);
-	stats = sum_stats(&captures, request);
-	*duration_ns = stats.duration_ns;
-	merge.from_ns = stats.start_ns;
-	merge.end_ns = stats.start_ns + stats.duration_ns;
-	merge.waited_until = waited_until;
-	merge.store = store_create(request->output, error);
-	if (merge.store)
-		store_put(merge.store, TABLE_STATS, &stats);
-	while (captures.length) {
-		struct capture *capture = g_queue_pop_head(&captures);
+	store_put(merge->store, TABLE_GAPS, &gap);
+	return gap.duration_ns;
+}
 
-		if (merge.store)
-			copy_rows(&merge, capture);
-		capture_close(capture);
+/* The settings are those of the newest segment, and the times of day are by its clock. */
+static void copy_runs(struct merge *merge, struct merge_result *result)
+{
+	unsigned int last = merge->runs->len - 1;
+	int64_t end_ns = run_at(merge, last)->end_ns + merge->shifts_ns[last];
+	int64_t from_ns = merge->request->last_ns ? end_ns - merge->request->last_ns : 0;
+	g_autoptr(GString) targets = g_string_new(NULL);
+	struct stats sum = *run_at(merge, last)->latest;
+	const char *target = NULL;
+
+	result->is_all = from_ns < run_at(merge, 0)->start_ns + merge->shifts_ns[0];
+	sum.counters = (struct counters){};
+	sum.start_ns = 0;
+	for (unsigned int i = 0; i <= last; i++) {
+		const struct run *run = run_at(merge, i);
+
+		merge->from_ns = MAX(from_ns - merge->shifts_ns[i], run->start_ns);
+		merge->end_ns = run->end_ns;
+		merge->is_last_run = i == last;
+		if (i < last && run->end_ns + merge->shifts_ns[i] <= from_ns)
+			continue;
+		sum.start_ns = sum.start_ns ?: merge->from_ns + merge->shifts_ns[i];
+		if (run->latest->target && run->latest->target != target)
+			g_string_append_printf(targets, "%s%s", target ? ", then " : "",
+					       run->latest->target);
+		target = run->latest->target ?: target;
+		store_shift_times(merge->store, merge->shifts_ns[i]);
+		copy_run(merge, run, &sum);
+		if (i < last)
+			result->gap_ns += put_gap_after(merge, i);
 	}
+	sum.target = target ? targets->str : NULL;
+	sum.start_epoch_ns =
+		sum.start_ns - merge->shifts_ns[last] + epoch_offset(run_at(merge, last));
+	sum.duration_ns = result->duration_ns = end_ns - sum.start_ns;
+	sum.finished |= merge->request->newest != 0;
+	store_shift_times(merge->store, 0);
+	store_put(merge->store, TABLE_STATS, &sum);
+}
+
+static int refuse_nothing(const struct merge_request *request, struct error *error)
+{
+	if (request->previous)
+		return error_set(error,
+				 "there is nothing to dump in %s from before the last start: "
+				 "--keep and --max-size decide how long that stays; dump as root",
+				 request->state_directory);
+	return error_set(error,
+			 "there is nothing to dump in %s: run \"stallctl start\" first, or name "
+			 "its --directory, and dump as root",
+			 request->state_directory);
+}
+
+int merge_window(const struct merge_request *request, struct merge_result *result,
+		 struct error *error)
+{
+	int64_t newest = request->previous ? NO_SEGMENT : request->newest ?: EVERY_SEGMENT;
+	g_autoptr(GPtrArray) history = history_read(request->state_directory, newest);
+	g_autoptr(GPtrArray) runs = g_ptr_array_new();
+	g_autoptr(GHashTable) opened = g_hash_table_new_full(NULL, NULL, NULL, close_capture);
+	g_autoptr(GHashTable) waited_until = g_hash_table_new(NULL, NULL);
+	g_autofree int64_t *shifts_ns = g_new0(int64_t, history->len);
+	struct merge merge = { request, runs, opened, shifts_ns, .waited_until = waited_until };
+
+	for (unsigned int i = 0; i < history->len; i++) {
+		if (open_ahead(&merge, history->pdata[i]))
+			g_ptr_array_add(runs, history->pdata[i]);
+	}
+	if (!runs->len)
+		return refuse_nothing(request, error);
+	merge.store = store_create_whole(request->output, error);
 	if (!merge.store)
 		return -1;
-	copy_in_progress(&merge, request);
-	if (!request->newest)
-		copy_open_waits(&merge, request->directory);
-	return store_close(merge.store, error);
+	*result = (struct merge_result){};
+	align_runs(&merge);
+	copy_runs(&merge, result);
+	return store_finish(merge.store, &result->path, error);
 }

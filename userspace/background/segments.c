@@ -18,7 +18,7 @@ char *open_waits_path(const char *directory, int file)
 	return g_strdup_printf("%s/waiting-%d.db", directory, file);
 }
 
-GArray *segments_list(const char *directory)
+GArray *numbered_files(const char *directory, const char *suffix)
 {
 	GArray *numbers = g_array_new(FALSE, FALSE, sizeof(int64_t));
 	g_autoptr(GDir) listing = g_dir_open(directory, 0, NULL);
@@ -28,7 +28,7 @@ GArray *segments_list(const char *directory)
 	while (listing && (name = g_dir_read_name(listing))) {
 		int64_t number = g_ascii_strtoll(name, &end, 10);
 
-		if (number > 0 && !strcmp(end, ".db"))
+		if (number > 0 && !strcmp(end, suffix))
 			g_array_append_val(numbers, number);
 	}
 	g_array_sort(numbers, compare_int64);
@@ -50,4 +50,16 @@ void segment_remove(const char *directory, int64_t number)
 
 	store_remove(open);
 	store_remove(whole);
+}
+
+int64_t open_waits_size(const char *directory)
+{
+	int64_t bytes = 0;
+
+	for (int file = 0; file < OPEN_WAITS_FILES; file++) {
+		g_autofree char *path = open_waits_path(directory, file);
+
+		bytes += store_file_size(path);
+	}
+	return bytes;
 }

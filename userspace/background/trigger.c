@@ -19,6 +19,7 @@
 #define REST_NS (30 * NS_PER_S)
 
 #define PREFIX "stall-"
+#define PATTERN PREFIX "????????T??????.???Z.db"
 
 void trigger_note(struct trigger *trigger, int64_t pid, int64_t duration_ns, int64_t now)
 {
@@ -46,6 +47,7 @@ static int by_name(const void *a, const void *b)
 	return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
+/* The newest is known by its name: after the clock is set back, it need not sort last. */
 static void remove_oldest(const struct trigger *trigger)
 {
 	g_autofree char *directory = g_build_filename(trigger->state_directory, DUMPS_NAME, NULL);
@@ -54,11 +56,16 @@ static void remove_oldest(const struct trigger *trigger)
 	const char *name;
 
 	while (listing && (name = g_dir_read_name(listing))) {
-		if (g_pattern_match_simple(PREFIX "????????T??????.???Z.db", name))
-			g_ptr_array_add(paths, g_build_filename(directory, name, NULL));
+		g_autofree char *path = g_build_filename(directory, name, NULL);
+
+		/* A dumper that was killed can leave its draft. */
+		if (g_pattern_match_simple("." PATTERN ".??????", name))
+			unlink(path);
+		else if (g_pattern_match_simple(PATTERN, name) && strcmp(name, trigger->name) != 0)
+			g_ptr_array_add(paths, g_steal_pointer(&path));
 	}
 	g_ptr_array_sort(paths, by_name);
-	for (int64_t i = 0; i < paths->len - trigger->most_kept; i++)
+	for (int64_t i = 0; i < paths->len + 1 - trigger->most_kept; i++)
 		store_remove(paths->pdata[i]);
 }
 
@@ -75,15 +82,16 @@ static void reap(struct trigger *trigger, int flags)
 		remove_oldest(trigger);
 }
 
-static char *new_dump_path(const struct trigger *trigger)
+static char *new_dump_path(struct trigger *trigger)
 {
 	g_autofree char *directory = g_build_filename(trigger->state_directory, DUMPS_NAME, NULL);
 	g_autoptr(GDateTime) now = g_date_time_new_now_utc();
 	g_autofree char *time = g_date_time_format(now, "%Y%m%dT%H%M%S");
 
 	g_mkdir_with_parents(directory, 0700);
-	return g_strdup_printf("%s/" PREFIX "%s.%03dZ.db", directory, time,
-			       g_date_time_get_microsecond(now) / 1000);
+	g_snprintf(trigger->name, sizeof(trigger->name), PREFIX "%s.%03dZ.db", time,
+		   g_date_time_get_microsecond(now) / 1000);
+	return g_build_filename(directory, trigger->name, NULL);
 }
 
 static void spawn_dumper(struct trigger *trigger, int64_t now)

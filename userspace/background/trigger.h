@@ -14,6 +14,7 @@ struct trigger {
 	int64_t from_ns, due_ns; /* of the dump that is owed, if any */
 	int64_t dumping_from_ns, rested_ns;
 	pid_t dumper, last_dumper;
+	char name[40]; /* of the last dump */
 };
 
 /* A stall of @duration_ns in process @pid, seen at @now. */

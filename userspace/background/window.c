@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "background/window.h"
 
-#include <errno.h>
-#include <stdio.h>
-#include <string.h>
-
+#include "background/history.h"
 #include "background/open_waits.h"
 #include "background/segments.h"
 #include "store/store.h"
@@ -13,8 +10,6 @@
 /* The window is cut into about this many pieces, by time or by size. */
 #define PIECES 16
 #define SHORTEST_SEGMENT_NS (NS_PER_S / 2)
-#define MAX_SEGMENTS 256
-#define FALSE_START_NS (10 * NS_PER_S)
 #define ROWS_BETWEEN_CHECKS 128
 
 /* For the current segment, which is in its file and its journal at once, and then gets indexes. */
@@ -24,11 +19,13 @@
 struct segment {
 	const char *directory;
 	int64_t number, bytes;
-	int64_t start_ns, end_ns; /* 0 in the previous window, which does not expire with time */
+	int64_t start_ns, end_ns; /* an earlier recorder's too, as if this one had written them */
+	bool ends_run;
 };
 
 struct window {
-	char *directory, *previous;
+	char *directory;
+	GPtrArray *earlier; /* of struct run */
 	struct window_limits limits;
 	GQueue closed; /* oldest first */
 	int64_t closed_bytes, held_from_ns;
@@ -91,84 +88,71 @@ static struct store *create(struct window *window, bool in_progress)
 
 static void remember(struct window *window, struct segment segment)
 {
-	segment.bytes = segment_size(segment.directory, segment.number);
+	segment.bytes = segment_size(segment.directory, segment.number) +
+			(segment.ends_run ? open_waits_size(segment.directory) : 0);
 	window->closed_bytes += segment.bytes;
 	g_queue_push_tail(&window->closed, g_memdup2(&segment, sizeof(segment)));
 }
 
-static void forget(struct window *window, GList *link)
+static void forget_oldest(struct window *window)
 {
-	struct segment *segment = link->data;
+	struct segment *segment = g_queue_pop_head(&window->closed);
 
 	segment_remove(segment->directory, segment->number);
+	if (segment->ends_run)
+		run_remove(segment->directory);
 	window->closed_bytes -= segment->bytes;
-	g_queue_delete_link(&window->closed, link);
 	g_free(segment);
+}
+
+static void make_room(struct window *window)
+{
+	int64_t room = window->limits.max_bytes / PIECES * (PIECES - RESERVED_PIECES) -
+		       JOURNAL_BYTES - open_waits_size(window->directory);
+
+	while (window->closed.length && window->closed_bytes > room)
+		forget_oldest(window);
 }
 
 static void expire(struct window *window)
 {
-	int64_t room =
-		window->limits.max_bytes / PIECES * (PIECES - RESERVED_PIECES) - JOURNAL_BYTES;
 	int64_t from_ns =
 		MIN(end_of(&window->latest) - window->limits.keep_ns, window->held_from_ns);
+	const struct segment *oldest;
 
-	for (GList *link = window->closed.head, *next; link; link = next) {
-		const struct segment *segment = link->data;
-
-		next = link->next;
-		if (window->closed_bytes > room || window->closed.length > MAX_SEGMENTS ||
-		    (segment->end_ns && segment->end_ns < from_ns))
-			forget(window, link);
-	}
+	while ((oldest = g_queue_peek_head(&window->closed)) && oldest->end_ns < from_ns)
+		forget_oldest(window);
+	make_room(window);
 }
 
-static bool has_failed_at_once(const char *directory, const GArray *numbers)
+/*
+ * Only the monotonic clock is trusted with deleting. It cannot tell how long a reboot took, so that
+ * counts as no time: neither a long outage nor a wrong date costs the minutes before a crash.
+ */
+static void inherit(struct window *window)
 {
-	g_autofree char *path = segment_path(directory, 1, false);
-	struct capture *capture;
-	struct error ignored;
-	bool has_failed;
+	g_autofree int64_t *shifts_ns = g_new0(int64_t, window->earlier->len + 1);
+	g_autofree char *boot = boot_id();
+	const struct run *next = &(struct run){ .boot = boot, .start_ns = window->latest.start_ns };
 
-	if (numbers->len != 1 || g_array_index(numbers, int64_t, 0) != 1)
-		return false;
-	capture = capture_open(path, &ignored);
-	if (!capture)
-		return true;
-	has_failed = !capture_stats(capture)->finished &&
-		     capture_stats(capture)->duration_ns < FALSE_START_NS;
-	capture_close(capture);
-	return has_failed;
-}
+	for (unsigned int i = window->earlier->len; i--;) {
+		const struct run *run = window->earlier->pdata[i];
 
-static int set_aside(struct window *window, struct error *error)
-{
-	g_autoptr(GArray) last = segments_list(window->directory);
-	g_autoptr(GArray) older = segments_list(window->previous);
-
-	/* A recorder that is restarted in a loop must not push out the window that matters. */
-	if (older->len && has_failed_at_once(window->directory, last)) {
-		segment_remove(window->directory, 1);
-		g_array_set_size(last, 0);
+		shifts_ns[i] = shifts_ns[i + 1] +
+			       (runs_share_clock(run, next) ? 0 : next->start_ns - run->end_ns);
+		next = run;
 	}
-	if (last->len) {
-		array_for_each(int64_t, number, older)
-			segment_remove(window->previous, *number);
-		for (int file = 0; file < OPEN_WAITS_FILES; file++) {
-			g_autofree char *path = open_waits_path(window->previous, file);
+	for (unsigned int i = 0; i < window->earlier->len; i++) {
+		const struct run *run = window->earlier->pdata[i];
 
-			store_remove(path);
+		array_for_each(struct piece, piece, run->pieces) {
+			remember(window,
+				 (struct segment){ run->directory, piece->number,
+						   .start_ns = piece->stats.start_ns + shifts_ns[i],
+						   .end_ns = end_of(&piece->stats) + shifts_ns[i],
+						   .ends_run = piece == run_last_piece(run) });
 		}
-		if (rename(window->directory, window->previous))
-			return error_set(error, "cannot move %s to %s: %s", window->directory,
-					 window->previous, strerror(errno));
 	}
-	array_for_each(int64_t, number, last->len ? last : older)
-		remember(window, (struct segment){ window->previous, *number });
-	if (g_mkdir_with_parents(window->directory, 0700))
-		return error_set(error, "cannot create %s: %s; name another place with --directory",
-				 window->directory, strerror(errno));
-	return 0;
 }
 
 struct window *window_create(const char *state_directory, const struct window_limits *limits,
@@ -177,16 +161,18 @@ struct window *window_create(const char *state_directory, const struct window_li
 	struct window *window = g_new0(struct window, 1);
 
 	window->directory = g_build_filename(state_directory, WINDOW_NAME, NULL);
-	window->previous = g_build_filename(state_directory, PREVIOUS_NAME, NULL);
 	window->limits = *limits;
 	window->held_from_ns = INT64_MAX;
 	window->number = 1;
 	window->latest = *stats;
 	window->at_start.start_ns = stats->start_ns;
 	window->open_waits = open_waits_create(window->directory, stats->start_ns);
-	check(window, set_aside(window, error), error);
-	if (!window->failed)
+	check(window, history_begin_run(state_directory, error), error);
+	window->earlier = history_read(state_directory, NO_SEGMENT);
+	if (!window->failed) {
+		inherit(window);
 		expire(window);
+	}
 	window->store = create(window, false);
 	if (!window->failed)
 		return window;
@@ -213,7 +199,7 @@ int window_close(struct window *window, struct error *error)
 	result = report(window, error);
 	g_queue_clear_full(&window->closed, g_free);
 	g_free(window->directory);
-	g_free(window->previous);
+	g_ptr_array_unref(window->earlier);
 	g_free(window);
 	return result;
 }
@@ -283,6 +269,7 @@ int window_commit(struct window *window, struct error *error)
 	/* Second, so that a wait that has just ended is always in one of the two. */
 	if (!window->failed)
 		check(window, open_waits_commit(window->open_waits, error), error);
+	make_room(window);
 	return report(window, error);
 }
 
@@ -295,16 +282,13 @@ bool window_segment_is_due(const struct window *window)
 
 int64_t window_bytes(const struct window *window)
 {
-	return window->closed_bytes + segment_size(window->directory, window->number);
+	return window->closed_bytes + segment_size(window->directory, window->number) +
+	       open_waits_size(window->directory);
 }
 
 int64_t window_duration(const struct window *window)
 {
-	for (GList *link = window->closed.head; link; link = link->next) {
-		const struct segment *segment = link->data;
+	const struct segment *oldest = window->closed.head ? window->closed.head->data : NULL;
 
-		if (segment->end_ns)
-			return end_of(&window->latest) - segment->start_ns;
-	}
-	return end_of(&window->latest) - end_of(&window->at_start);
+	return end_of(&window->latest) - (oldest ? oldest->start_ns : end_of(&window->at_start));
 }

@@ -16,7 +16,7 @@ struct window_limits {
 
 struct window;
 
-/* The window of the last recorder becomes the previous one, which goes first when room is short. */
+/* What earlier recorders have left stays in the window, under the same limits. */
 struct window *window_create(const char *state_directory, const struct window_limits *limits,
 			     const struct stats *stats, struct error *error);
 int window_close(struct window *window, struct error *error);

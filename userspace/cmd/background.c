@@ -23,8 +23,8 @@ static struct service_options service = {
 	.max_dumps = 10,
 };
 static const char *directory, *metrics_path;
-static bool in_foreground, wants_previous;
-static struct merge_request dump = { .output = DEFAULT_CAPTURE };
+static bool in_foreground;
+static struct merge_request dump;
 static int to_parent = -1;
 
 static char *state_directory(void)
@@ -104,7 +104,7 @@ static char *flush_recorder(struct error *error)
 	json_object *reply;
 	const char *its;
 
-	if (channel_ask(wants_previous ? REQUEST_STATUS : REQUEST_FLUSH, &reply, error))
+	if (channel_ask(dump.previous ? REQUEST_STATUS : REQUEST_FLUSH, &reply, error))
 		return NULL;
 	its = json_object_get_string(json_object_object_get(reply, "directory"));
 	if (its && (!directory || !strcmp(its, state))) {
@@ -118,21 +118,20 @@ static char *flush_recorder(struct error *error)
 
 static int run_dump(char **none)
 {
-	g_autofree char *state = NULL, *window = NULL;
-	int64_t duration_ns;
+	g_autofree char *state = NULL, *gaps = NULL;
+	struct merge_result result;
 	struct error error;
 
-	check_capture_path(dump.output);
-	state = flush_recorder(&error);
-	if (!state)
+	check_capture_path(dump.output ?: DEFAULT_CAPTURE);
+	dump.state_directory = state = flush_recorder(&error);
+	if (!state || merge_window(&dump, &result, &error))
 		return fail(&error);
-	dump.directory = window =
-		g_build_filename(state, wants_previous ? PREVIOUS_NAME : WINDOW_NAME, NULL);
-	if (merge_window(&dump, &duration_ns, &error))
-		return fail(&error);
-	log_message("wrote the last %s%s to %s%s", TIME_TEXT(duration_ns),
-		    dump.newest ? "" : " before the recorder ended", dump.output,
-		    duration_ns < dump.last_ns ? ", which is all that the window holds" : "");
+	gaps = g_strdup_printf("; no recorder ran for %s of that time", TIME_TEXT(result.gap_ns));
+	log_message("wrote the last %s%s to %s%s%s", TIME_TEXT(result.duration_ns),
+		    dump.newest ? "" : " before the recorder ended", result.path,
+		    result.is_all && dump.last_ns ? ", which is all that the window holds" : "",
+		    result.gap_ns ? gaps : "");
+	g_free(result.path);
 	return 0;
 }
 
@@ -182,8 +181,8 @@ static const struct flag_group dump_flags = { "Options", (const struct flag[]){
 	{ "last", 0, FLAG_TIME, &dump.last_ns, "TIME", "only this much of the window", .least = 1 },
 	{ "output", 'o', FLAG_TEXT, &dump.output, "FILE",
 	  "the capture (" DEFAULT_CAPTURE "); an older one becomes FILE.old" },
-	{ "previous", 0, FLAG_SWITCH, &wants_previous, NULL,
-	  "the window of the recorder before, as after a reboot" },
+	{ "previous", 0, FLAG_SWITCH, &dump.previous, NULL,
+	  "only what was recorded before the last start" },
 	DIRECTORY_FLAG,
 	{},
 } };

@@ -6,9 +6,11 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "cmd/reading.h"
 #include "cmd/subcommands.h"
+#include "util/draft.h"
 
 #define FORMAT_NAMES "jsonl, folded, pprof, trace or html"
 #define EVENT_NAMES "wait, cpu, alloc or pause"
@@ -52,34 +54,67 @@ static int parse_event(const char *text, struct error *error)
 	return error_set(error, "\"%s\" is not " EVENT_NAMES, text);
 }
 
-/* A slip of the hand must not cost a recording. */
+/* A slip of the hand must not cost a recording, gzipped or not. */
 static bool is_database(const char *path)
 {
-	static const char magic[] = "SQLite format 3";
-	char head[sizeof(magic)] = "";
+	char head[sizeof(CAPTURE_MAGIC)] = "";
 	struct stat status;
-	FILE *file = !stat(path, &status) && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
-	bool has_head = file && fread(head, sizeof(head), 1, file);
+	gzFile file = !stat(path, &status) && S_ISREG(status.st_mode) ? gzopen(path, "re") : NULL;
 
-	if (file)
-		fclose(file);
-	return has_head && !memcmp(head, magic, sizeof(magic));
+	if (!file)
+		return false;
+	gzread(file, head, sizeof(head));
+	gzclose(file);
+	return !memcmp(head, CAPTURE_MAGIC, sizeof(head));
 }
 
-/* As private as the capture. */
-static FILE *create_output(void)
+/* A link, a device, a pipe or a mounted file is meant to be written through. */
+static bool is_replaceable(const char *path)
 {
-	int fd = open(output_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+	struct statx status;
 
-	return fd < 0 ? NULL : fdopen(fd, "w");
+	return statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_TYPE, &status) ||
+	       (S_ISREG(status.stx_mode) && !(status.stx_attributes & STATX_ATTR_MOUNT_ROOT) &&
+		!access(path, W_OK));
+}
+
+static int open_in_place(const char *path)
+{
+	int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+	struct stat status;
+
+	if (fd < 0 || (!fstat(fd, &status) && !S_ISREG(status.st_mode)) ||
+	    (!fchmod(fd, 0600) && !ftruncate(fd, 0)))
+		return fd;
+	close(fd);
+	return -1;
+}
+
+/* As private as the capture. A new file shuts out whoever has the old one open, too. */
+static bool export_to_file(struct capture *capture)
+{
+	struct draft draft = { .fd = -1 };
+	bool replaces = is_replaceable(output_path) && !draft_create(&draft, output_path);
+	int fd = replaces ? dup(draft.fd) : open_in_place(output_path);
+	FILE *out = fd < 0 ? NULL : fdopen(fd, "w");
+	bool failed;
+
+	if (out)
+		format->write(capture, event, out);
+	failed = !out || ferror(out) | fclose(out) ||
+		 (replaces && draft_replace(&draft, output_path));
+	if (failed)
+		log_message("cannot write %s%s: %s", output_path,
+			    errno == EPERM ? " as a private file" : "", strerror(errno));
+	draft_close(&draft);
+	return !failed;
 }
 
 static int run(char **operands)
 {
 	bool to_file = output_path && strcmp(output_path, "-") != 0;
 	struct capture *capture;
-	bool failed;
-	FILE *out;
+	bool failed = false;
 
 	if (!format)
 		usage_error("say which --format: " FORMAT_NAMES);
@@ -91,12 +126,10 @@ static int run(char **operands)
 		usage_error("-o %s would overwrite a capture: name another file", output_path);
 
 	capture = reading_open(operands[0], "exporting");
-	out = to_file ? create_output() : stdout;
-	if (out)
-		format->write(capture, event, out);
-	failed = to_file && (!out || ferror(out) | fclose(out));
-	if (failed)
-		log_message("cannot write %s: %s", output_path, strerror(errno));
+	if (to_file)
+		failed = !export_to_file(capture);
+	else
+		format->write(capture, event, stdout);
 	return reading_close(capture) ?: failed;
 }
 

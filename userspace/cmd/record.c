@@ -20,7 +20,7 @@ struct recording {
 	int64_t duration_ns, checkpoint_ns, lost;
 };
 
-static const char *path = DEFAULT_CAPTURE;
+static const char *output;
 
 static void put(void *context, enum table table, const void *row)
 {
@@ -81,7 +81,7 @@ static int begin(void *context, struct recorder *recorder, struct error *error)
 {
 	struct recording *recording = context;
 
-	recording->store = store_create(path, error);
+	recording->store = output ? store_create(output, error) : store_create_default(error);
 	if (!recording->store)
 		return -1;
 	put(recording, TABLE_STATS, recorder_stats(recorder));
@@ -89,7 +89,7 @@ static int begin(void *context, struct recorder *recorder, struct error *error)
 		store_close(recording->store, error);
 		return -1;
 	}
-	tracing_announce(path, "Ctrl-C");
+	tracing_announce(store_path(recording->store), "Ctrl-C");
 	return 0;
 }
 
@@ -97,11 +97,13 @@ static int end(void *context, struct error *error)
 {
 	struct recording *recording = context;
 	g_autofree char *summary = describe(recording);
-	g_autofree char *quoted = g_shell_quote(path);
-	bool is_plain = !path[strspn(path, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "./_-")];
+	g_autofree char *path = NULL, *quoted = NULL;
+	bool is_plain;
 
-	if (store_close(recording->store, error))
+	if (store_finish(recording->store, &path, error))
 		return -1;
+	quoted = g_shell_quote(path);
+	is_plain = !path[strspn(path, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "./_-")];
 	log_message("recorded %s; next: stallctl report %s", summary, is_plain ? path : quoted);
 	return 0;
 }
@@ -114,13 +116,13 @@ static int run(char **command)
 	};
 	struct error error;
 
-	check_capture_path(path);
+	check_capture_path(output ?: DEFAULT_CAPTURE);
 	return tracing_prepare(command, &error) ? fail(&error) : session_run(&tracing, &consumer);
 }
 
 /* clang-format off */
 static const struct flag_group flags = { "Options", (const struct flag[]){
-	{ "output", 'o', FLAG_TEXT, &path, "FILE", "the capture (" DEFAULT_CAPTURE "); an older one becomes FILE.old" },
+	{ "output", 'o', FLAG_TEXT, &output, "FILE", "the capture (" DEFAULT_CAPTURE "); an older one becomes FILE.old" },
 	DURATION_FLAG,
 	{},
 } };

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <string.h>
+
 #include "cmd/reading.h"
 #include "cmd/subcommands.h"
 #include "output/summary.h"
@@ -30,6 +32,8 @@ static int run_diff(char **operands)
 
 	if (g_strv_length(operands) != 2)
 		usage_error("name two captures");
+	if (!strcmp(operands[0], "-") && !strcmp(operands[1], "-"))
+		usage_error("standard input can hold only one of the two captures");
 	before = reading_open(operands[0], "reading the first");
 	after = reading_open(operands[1], "reading the second");
 	choose_top();

@@ -34,7 +34,7 @@ the processes given by ID. _COMMAND_ starts once tracing is live, and gets
 SIGTERM if the time runs out. Takes the *TRACING OPTIONS*.
 
 *-o*, *--output* _FILE_
-	The capture. An older one becomes _FILE_.old.
+	The capture. An older one becomes _FILE_.old. See *CAPTURES*.
 
 *-d*, *--duration* _TIME_
 	Stop after this long.
@@ -126,7 +126,7 @@ Write a capture in another tool's format.
 	wait, cpu, alloc or pause (wait; for jsonl, all).
 
 *-o*, *--output* _OUT_
-	Write here, not to standard output.
+	Write here, not to standard output. The file is made private.
 
 ## start [TARGET] [OPTION...]
 
@@ -158,16 +158,17 @@ beside it. Takes the *TRACING OPTIONS*.
 ## dump [OPTION...]
 
 Save the window as a capture, with the stalls that are still in progress.
-Recording goes on. It also works after the recorder has stopped or crashed.
+Recording goes on. It also works after the recorder has stopped or crashed. The
+window reaches across restarts and reboots.
 
 *--last* _TIME_
 	Only this much of the window.
 
 *-o*, *--output* _FILE_
-	The capture. An older one becomes _FILE_.old.
+	The capture. An older one becomes _FILE_.old. See *CAPTURES*.
 
 *--previous*
-	The window of the recorder before, as after a restart or a reboot.
+	Only what was recorded before the last start.
 
 *--directory* _DIR_
 	Where the window is (the running recorder's, or /var/lib/stallsnoop).
@@ -267,6 +268,16 @@ whole system. IDs are the host's.
 command's: 126 or 127 if it cannot be run, 128 plus the signal if one killed it,
 and 0 if it was ended because the time ran out. A recording that fails gives 1.
 
+# CAPTURES
+
+Under the default name, no capture is deleted. The last becomes
+stallsnoop.db.old, and the one before it gets a name with its time.
+
+A capture that is being written is left alone. A new one then gets a name with
+its time, or is refused if *-o* asked for that name.
+
+A capture to be read can be gzipped, a pipe, or - for standard input.
+
 # ENVIRONMENT
 
 *DEBUGINFOD_URLS*
@@ -275,13 +286,16 @@ and 0 if it was ended because the time ran out. A recording that fails gives 1.
 *NO_COLOR*
 	Turns colour off.
 
+*SQLITE_TMPDIR*, *TMPDIR*
+	Where temporary files go, before /var/tmp, /tmp and memory.
+
 # FILES
 
 _/etc/default/stallsnoop_
 	The options that stallsnoop.service passes to *start*.
 
 _/var/lib/stallsnoop_
-	The window, the previous one and the automatic dumps.
+	The window and the automatic dumps.
 
 _/run/stallsnoop_
 	The background recorder's socket.

@@ -130,6 +130,12 @@ struct coverage {
 	int64_t start_ns, end_ns; /* when the process was traced; the end is optional */
 };
 
+/* A time within a dump when no recorder ran. */
+struct gap {
+	int64_t start_ns, duration_ns;
+	bool rebooted; /* if that is known */
+};
+
 enum loss {
 	LOSS_STACK,
 	LOSS_THREAD,
@@ -174,6 +180,7 @@ enum table {
 	TABLE_SHORT_SPANS, /* struct span: sums by label of those too short to keep */
 	TABLE_THREADS, /* struct thread */
 	TABLE_COVERAGE, /* struct coverage */
+	TABLE_GAPS, /* struct gap */
 	TABLE_STATS, /* struct stats */
 	TABLE_COUNT,
 };

@@ -229,6 +229,17 @@ static void put_counters(json_object *object, const struct counters *counters)
 	json_put_number(object, "truncated_stacks", counters->cut_stacks);
 }
 
+static void write_gap(void *writer, const void *row)
+{
+	const struct gap *gap = row;
+	json_object *object = begin("gap", NULL);
+
+	json_put_number(object, "start_ns", gap->start_ns);
+	json_put_number(object, "duration_ns", gap->duration_ns);
+	json_put_flag(object, "rebooted", gap->rebooted);
+	finish(writer, object);
+}
+
 static void write_stats(struct writer *writer)
 {
 	const struct stats *stats = capture_stats(writer->capture);
@@ -269,6 +280,7 @@ void export_jsonl(struct capture *capture, enum export_event event, FILE *out)
 		{ TABLE_SPANS, write_span },
 		{ TABLE_SHORT_SPANS, write_short_spans },
 		{ TABLE_COVERAGE, write_coverage },
+		{ TABLE_GAPS, write_gap },
 	};
 	struct writer writer = { capture, out };
 

@@ -47,6 +47,26 @@ static unsigned int count_stalls(const GPtrArray *findings)
 	return count;
 }
 
+static void add_gap(void *context, const void *row)
+{
+	const struct gap *gap = row;
+	struct gap *sum = context;
+
+	sum->duration_ns = add_capped(sum->duration_ns, gap->duration_ns);
+	sum->rebooted |= gap->rebooted;
+}
+
+static void print_unrecorded(const struct report *report)
+{
+	struct gap sum = {};
+
+	capture_each(report->capture, TABLE_GAPS, NULL, add_gap, &sum);
+	if (sum.duration_ns || sum.rebooted)
+		print_line(report->out, STYLE_PLAIN, "no recorder ran for %s of that time%s",
+			   TIME_TEXT(sum.duration_ns),
+			   sum.rebooted ? ", and the machine was rebooted" : "");
+}
+
 static void print_header(const struct report *report, const GPtrArray *findings)
 {
 	const struct stats *stats = report->stats;
@@ -59,6 +79,7 @@ static void print_header(const struct report *report, const GPtrArray *findings)
 		strftime(date, sizeof(date), "%F %T %Z", &local);
 	print_line(report->out, STYLE_FAINT, "%s of %s on %s, from %s",
 		   TIME_TEXT(stats->duration_ns), stats->target ?: "?", stats->host ?: "?", date);
+	print_unrecorded(report);
 	if (count_stalls(findings))
 		return;
 	print_gap(report->out);

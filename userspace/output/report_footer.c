@@ -57,7 +57,7 @@ void report_footer(const struct report *report)
 	if (!stats->finished)
 		print_line(
 			report->out, STYLE_ALARM,
-			"the recording is still running or was cut off, so waits in progress are missing");
+			"the recording is still running or was cut off, so waits in progress may be missing");
 	print_losses(report);
 	print_sampling(report);
 	if (counters->short_stacks)

@@ -1,17 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "store/capture.h"
 
-#include <errno.h>
 #include <glib.h>
 #include <inttypes.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "store/schema.h"
+#include "store/source.h"
 #include "util/array.h"
 
-#define MAX_TEXT_BYTES (1 << 20)
 #define PROGRESS_ROWS 50000
 
 struct capture {
@@ -24,6 +21,7 @@ struct capture {
 	const char *activity;
 	int64_t rows_read;
 	char *damage;
+	bool is_sound; /* what ended the reading was no fault of the capture */
 };
 
 static void note_damage(struct capture *capture, const char *what)
@@ -32,12 +30,21 @@ static void note_damage(struct capture *capture, const char *what)
 		capture->damage = g_strdup(what);
 }
 
+static void note_failure(struct capture *capture, const char *what)
+{
+	if (capture->damage)
+		return;
+	capture->damage = source_obstacle(capture->db);
+	capture->is_sound = capture->damage;
+	note_damage(capture, what);
+}
+
 static sqlite3_stmt *prepare(struct capture *capture, const char *sql)
 {
 	sqlite3_stmt *statement = NULL;
 
 	if (sqlite3_prepare_v2(capture->db, sql, -1, &statement, NULL))
-		note_damage(capture, sqlite3_errmsg(capture->db));
+		note_failure(capture, sqlite3_errmsg(capture->db));
 	return statement;
 }
 
@@ -46,7 +53,7 @@ static bool step(struct capture *capture, sqlite3_stmt *statement)
 	int result = statement && !capture->damage ? sqlite3_step(statement) : SQLITE_DONE;
 
 	if (result != SQLITE_ROW && result != SQLITE_DONE)
-		note_damage(capture, sqlite3_errstr(result));
+		note_failure(capture, sqlite3_errstr(result));
 	return result == SQLITE_ROW;
 }
 
@@ -69,6 +76,14 @@ static int64_t query_number(struct capture *capture, const char *sql)
 
 	sqlite3_finalize(statement);
 	return number;
+}
+
+static bool has_table(struct capture *capture, const char *name)
+{
+	g_autofree char *sql =
+		g_strdup_printf("SELECT 1 FROM sqlite_schema WHERE name = '%s'", name);
+
+	return query_number(capture, sql);
 }
 
 static const char *column_text(sqlite3_stmt *statement, int index)
@@ -174,6 +189,8 @@ static sqlite3_stmt *prepare_select(struct capture *capture, const struct table_
 	const char *open_end = has_open_waits(capture, table) ? capture->wait_end : NULL;
 	g_autoptr(GString) sql = g_string_new("SELECT ");
 
+	if (table->is_optional && !has_table(capture, table->name))
+		return NULL;
 	for (const struct column *column = table->columns; column->name; column++) {
 		if (column->kind == COLUMN_KEY)
 			g_string_append(sql, "(SELECT text FROM strings WHERE id = key), ");
@@ -254,8 +271,7 @@ static void keep_stats(void *context, const void *row)
 /* A wait whose end the recorder did not live to see lasts as long as the capture. */
 static void look_for_open_waits(struct capture *capture)
 {
-	if (!query_number(capture, "SELECT 1 FROM sqlite_schema WHERE name = 'open_waits'") ||
-	    !query_number(capture, "SELECT 1 FROM open_waits"))
+	if (!has_table(capture, "open_waits") || !query_number(capture, "SELECT 1 FROM open_waits"))
 		return;
 	capture->wait_end = g_strdup_printf(
 		"CASE WHEN open_end AND start_ns ="
@@ -294,53 +310,17 @@ struct capture *capture_borrow(sqlite3 *db)
 	return capture;
 }
 
-/* A view or trigger in a stranger's file could run for ever; with these settings none runs. */
-static sqlite3 *open_defensively(const char *path, const char *options)
-{
-	g_autofree char *name = g_uri_escape_string(path, NULL, FALSE);
-	g_autofree char *uri = g_strconcat("file:", *path == '/' ? "" : "./", name, options, NULL);
-	sqlite3 *db = NULL;
-
-	sqlite3_open_v2(uri, &db, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_URI,
-			NULL);
-	sqlite3_db_config(db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
-	sqlite3_db_config(db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
-	sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
-	sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
-	sqlite3_db_config(db, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
-	sqlite3_drop_modules(db, NULL);
-	sqlite3_limit(db, SQLITE_LIMIT_LENGTH, MAX_TEXT_BYTES);
-	sqlite3_busy_timeout(db, 2000);
-	return db;
-}
-
-/*
- * A capture that was not closed alone is still in WAL mode, where SQLite wants to create files
- * beside it. If it cannot, no recorder has the capture open, so it is safe to read without locks.
- */
-static sqlite3 *open_for_reading(const char *path)
-{
-	g_autofree char *journal = g_strconcat(path, "-wal", NULL);
-	sqlite3 *db = open_defensively(path, "");
-	int result = sqlite3_exec(db, "PRAGMA schema_version", NULL, NULL, NULL);
-
-	if (result == SQLITE_CANTOPEN || result == SQLITE_READONLY) {
-		sqlite3_close(db);
-		db = open_defensively(path,
-				      access(journal, F_OK) ? "?immutable=1" : "?vfs=unix-none");
-		sqlite3_exec(db, "PRAGMA locking_mode = EXCLUSIVE", NULL, NULL, NULL);
-	}
-	/* One transaction, so that a capture that is still being written holds still. */
-	sqlite3_exec(db, "PRAGMA cell_size_check = ON; BEGIN", NULL, NULL, NULL);
-	return db;
-}
-
 static int check_identity(struct capture *capture, struct error *error)
 {
 	int64_t id = query_number(capture, "PRAGMA application_id"), format;
 
 	if (capture->damage && sqlite3_errcode(capture->db) != SQLITE_NOTADB)
 		return capture_check(capture, error);
+	if (!id && query_number(capture, "PRAGMA page_count") == 1)
+		return error_set(error,
+				 "%s has no rows: those of a killed recorder are in the -wal file "
+				 "that was beside it, so keep the two together",
+				 capture->path);
 	if (id != CAPTURE_APPLICATION_ID)
 		return error_set(error, "%s is not a capture: make one with \"stallctl record\"",
 				 capture->path);
@@ -358,20 +338,12 @@ static int check_identity(struct capture *capture, struct error *error)
 
 struct capture *capture_open(const char *path, struct error *error)
 {
+	sqlite3 *db = source_open(path, error);
 	struct capture *capture;
-	struct stat status;
 
-	if (stat(path, &status) || access(path, R_OK)) {
-		error_set(error, "cannot read %s: %s; %s", path, strerror(errno),
-			  errno == EACCES ? "captures are private, so use sudo or chown" :
-					    "name a capture, or make one with \"stallctl record\"");
+	if (!db)
 		return NULL;
-	}
-	if (!S_ISREG(status.st_mode)) {
-		error_set(error, "%s is not a capture, nor a regular file", path);
-		return NULL;
-	}
-	capture = capture_create(open_for_reading(path), path);
+	capture = capture_create(db, source_name(path));
 	if (check_identity(capture, error)) {
 		capture_close(capture);
 		return NULL;
@@ -402,6 +374,9 @@ int capture_check(const struct capture *capture, struct error *error)
 {
 	if (!capture->damage)
 		return 0;
+	if (capture->is_sound)
+		return error_set(error, "cannot read %s: %s", capture->path ?: "the capture",
+				 capture->damage);
 	return error_set(error,
 			 "%s is damaged (%s): copy it again with any -wal file beside it, or try "
 			 "sqlite3's .recover",

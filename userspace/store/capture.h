@@ -11,6 +11,8 @@
 #include "util/error.h"
 
 #define CAPTURE_FORMAT 1
+#define CAPTURE_MAGIC "SQLite format 3"
+#define DEFAULT_CAPTURE "stallsnoop.db"
 
 struct capture;
 struct sqlite3;
@@ -30,6 +32,7 @@ struct row_query {
 
 typedef void row_visitor(void *context, const void *row);
 
+/* @path may be gzipped or a pipe, and "-" is standard input. */
 struct capture *capture_open(const char *path, struct error *error);
 struct capture *capture_borrow(struct sqlite3 *db);
 void capture_close(struct capture *capture);
@@ -41,7 +44,7 @@ void capture_each(struct capture *capture, enum table table, const struct row_qu
 bool capture_has(struct capture *capture, enum table table, const struct row_query *query);
 const struct stats *capture_stats(const struct capture *capture);
 
-/* Reports the first damage that a walk came upon. Walks end early there. */
+/* Reports the first damage or obstacle that a walk came upon. Walks end early there. */
 int capture_check(const struct capture *capture, struct error *error);
 
 /* Long walks show a progress line that starts with @activity. */

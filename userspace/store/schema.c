@@ -8,6 +8,7 @@
 /* clang-format off */
 #define AS(kind, name, member) { name, COLUMN_##kind, offsetof(ROW, member) }
 #define FIELD(kind, member) AS(kind, #member, member)
+#define INSTANT(kind, member) { #member, COLUMN_##kind, offsetof(ROW, member), true }
 #define TASK(prefix, member) \
 	AS(ID, prefix "pid", member.pid), AS(ID, prefix "tid", member.tid), \
 	AS(ID, prefix "goid", member.goid), AS(COMM, prefix "comm", member.comm)
@@ -16,7 +17,7 @@
 static const struct column pause_columns[] = {
 	TASK("", task), FIELD(STACK, stack),
 	FIELD(STRING, runtime), FIELD(STRING, detected_by), FIELD(STRING, reason),
-	FIELD(NUMBER, start_ns), FIELD(NUMBER, duration_ns),
+	INSTANT(NUMBER, start_ns), FIELD(NUMBER, duration_ns),
 	FIELD(OPTIONAL, stop_ns), FIELD(OPTIONAL, work_ns), FIELD(OPTIONAL, restart_ns),
 	FIELD(BOOLEAN, complete), FIELD(NUMBER, thread_count), FIELD(ID, resumed_tid),
 	TASK("straggler_", straggler), FIELD(STACK, straggler_stack),
@@ -27,8 +28,8 @@ static const struct column pause_columns[] = {
 
 #define ROW struct pause_thread
 static const struct column pause_thread_columns[] = {
-	TASK("", task), FIELD(STACK, stack), FIELD(NUMBER, pause_start_ns),
-	FIELD(OPTIONAL, stopped_ns), FIELD(OPTIONAL, resumed_ns),
+	TASK("", task), FIELD(STACK, stack), INSTANT(NUMBER, pause_start_ns),
+	INSTANT(OPTIONAL, stopped_ns), INSTANT(OPTIONAL, resumed_ns),
 	{},
 };
 #undef ROW
@@ -36,7 +37,7 @@ static const struct column pause_thread_columns[] = {
 #define ROW struct wait
 static const struct column wait_columns[] = {
 	TASK("", task), FIELD(STACK, stack), FIELD(STACK, kernel_stack),
-	FIELD(NUMBER, start_ns), FIELD(NUMBER, blocked_ns), FIELD(NUMBER, runqueue_ns),
+	INSTANT(NUMBER, start_ns), FIELD(NUMBER, blocked_ns), FIELD(NUMBER, runqueue_ns),
 	FIELD(NUMBER, weight_ns), FIELD(CAUSE, cause), FIELD(NUMBER, cpu),
 	FIELD(BOOLEAN, open_start), FIELD(BOOLEAN, open_end), FIELD(BOOLEAN, uninterruptible),
 	TASK("waker_", waker), FIELD(STACK, waker_stack), FIELD(STACK, waker_kernel_stack),
@@ -53,7 +54,7 @@ static const struct column wait_columns[] = {
 #define ROW struct sample
 static const struct column sample_columns[] = {
 	TASK("", task), FIELD(STACK, stack), FIELD(STACK, kernel_stack),
-	FIELD(NUMBER, time_ns), FIELD(NUMBER, weight_ns),
+	INSTANT(NUMBER, time_ns), FIELD(NUMBER, weight_ns),
 	{},
 };
 #undef ROW
@@ -61,14 +62,14 @@ static const struct column sample_columns[] = {
 #define ROW struct allocation
 static const struct column allocation_columns[] = {
 	TASK("", task), FIELD(STACK, stack),
-	FIELD(NUMBER, time_ns), FIELD(NUMBER, size), FIELD(NUMBER, weight_bytes),
+	INSTANT(NUMBER, time_ns), FIELD(NUMBER, size), FIELD(NUMBER, weight_bytes),
 	{},
 };
 #undef ROW
 
 #define ROW struct span
 #define SPAN_TIMES \
-	FIELD(NUMBER, start_ns), FIELD(NUMBER, duration_ns), FIELD(NUMBER, self_ns), \
+	INSTANT(NUMBER, start_ns), FIELD(NUMBER, duration_ns), FIELD(NUMBER, self_ns), \
 	FIELD(OPTIONAL, running_ns), FIELD(OPTIONAL, runqueue_ns), FIELD(OPTIONAL, blocked_ns), \
 	FIELD(OPTIONAL, paused_ns)
 static const struct column span_columns[] = {
@@ -85,7 +86,7 @@ static const struct column short_span_columns[] = {
 
 #define ROW struct thread
 static const struct column thread_columns[] = {
-	TASK("", task), FIELD(NUMBER, serial), FIELD(NUMBER, start_ns), FIELD(NUMBER, switches),
+	TASK("", task), FIELD(NUMBER, serial), INSTANT(NUMBER, start_ns), FIELD(NUMBER, switches),
 	AS(NUMBER, "running_ns", time.running_ns), AS(NUMBER, "runqueue_ns", time.runqueue_ns),
 	AS(NUMBER, "blocked_ns", time.blocked_ns), AS(NUMBER, "throttled_ns", time.throttled_ns),
 	{},
@@ -96,7 +97,14 @@ static const struct column thread_columns[] = {
 static const struct column coverage_columns[] = {
 	FIELD(ID, pid), FIELD(COMM, comm),
 	FIELD(STRING, runtime), FIELD(STRING, detected_by), FIELD(STRING, reason),
-	FIELD(OPTIONAL, since_ns), FIELD(NUMBER, start_ns), FIELD(OPTIONAL, end_ns),
+	INSTANT(OPTIONAL, since_ns), INSTANT(NUMBER, start_ns), INSTANT(OPTIONAL, end_ns),
+	{},
+};
+#undef ROW
+
+#define ROW struct gap
+static const struct column gap_columns[] = {
+	INSTANT(NUMBER, start_ns), FIELD(NUMBER, duration_ns), FIELD(BOOLEAN, rebooted),
 	{},
 };
 #undef ROW
@@ -107,7 +115,7 @@ static const struct column coverage_columns[] = {
 #define CACHE(member) AS(NUMBER, "cache_" #member, cache.member)
 static const struct column stats_columns[] = {
 	FIELD(STRING, host), FIELD(STRING, kernel), FIELD(STRING, version), FIELD(STRING, target),
-	FIELD(NUMBER, start_ns), FIELD(ID, start_epoch_ns), FIELD(NUMBER, duration_ns),
+	INSTANT(NUMBER, start_ns), FIELD(ID, start_epoch_ns), FIELD(NUMBER, duration_ns),
 	FIELD(BOOLEAN, finished),
 	FIELD(ID, wait_period_ns), FIELD(ID, runqueue_period_ns), FIELD(ID, sample_period_ns),
 	FIELD(ID, alloc_period_bytes),
@@ -142,6 +150,7 @@ static const struct table_schema tables[TABLE_COUNT] = {
 		"start_ns", "start_ns + running_ns + runqueue_ns + blocked_ns" },
 	[TABLE_COVERAGE] = { "coverage", coverage_columns,
 		"start_ns", "ifnull(end_ns, 1 << 62)", "pid, start_ns" },
+	[TABLE_GAPS] = { "gaps", gap_columns, INTERVAL, .is_optional = true },
 	[TABLE_STATS] = { "stats", stats_columns, INTERVAL, "start_ns" },
 };
 

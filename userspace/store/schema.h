@@ -26,6 +26,7 @@ struct column {
 	const char *name;
 	enum column_kind kind;
 	size_t offset;
+	bool is_instant; /* a point in time, not a length */
 };
 
 struct table_schema {
@@ -33,6 +34,7 @@ struct table_schema {
 	const struct column *columns; /* until one with no name */
 	const char *start, *end; /* SQL for the time that a row covers */
 	const char *key; /* a row replaces an earlier one with the same */
+	bool is_optional; /* a capture that lacks the table has no such rows */
 };
 
 union any_row {
@@ -44,6 +46,7 @@ union any_row {
 	struct span span;
 	struct thread thread;
 	struct coverage coverage;
+	struct gap gap;
 	struct stats stats;
 };
 

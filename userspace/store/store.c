@@ -2,7 +2,6 @@
 #include "store/store.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <glib.h>
 #include <stdio.h>
 #include <string.h>
@@ -10,26 +9,40 @@
 #include <unistd.h>
 
 #include "store/interner.h"
+#include "store/placement.h"
 #include "store/schema.h"
+#include "store/scratch.h"
+#include "store/vfs.h"
 #include "util/array.h"
 
+/* About five seconds of a recording, which is then all that a crash of the machine can cost. */
+#define COMMITS_BETWEEN_SYNCS 12
+#define LOCK_WAIT_MS 2000
+
+enum store_kind {
+	STORE_IN_MEMORY,
+	STORE_LIVE,
+	STORE_WHOLE,
+};
+
 struct store {
+	enum store_kind kind;
 	sqlite3 *db;
 	char *path;
+	bool is_default;
+	struct draft file;
 	struct interner *interner;
 	sqlite3_stmt *inserts[TABLE_COUNT];
 	sqlite3_stmt *mark_open, *unmark_open, *delete_wait;
 	GHashTable *open_waits; /* from a thread's ID to the rowid of its wait */
+	int64_t shift_ns, commits;
 	bool failed;
 	struct error failure;
 };
 
-static const char *const companions[] = { "", "-wal", "-shm" };
-
-/* A crash of the machine may cost the last rows, but never waits for the disk at each commit. */
 static const char live_settings[] = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
 				    "PRAGMA wal_autocheckpoint = 128;"
-				    "PRAGMA journal_size_limit = 524288; BEGIN";
+				    "PRAGMA journal_size_limit = 524288; BEGIN IMMEDIATE";
 
 /* Otherwise SQLite takes a lock for each allocation. */
 void store_setup(void)
@@ -38,16 +51,38 @@ void store_setup(void)
 	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 }
 
+static void fail_for(struct store *store, const char *cause)
+{
+	if (!store->failed)
+		error_set(&store->failure, "cannot write %s: %s",
+			  store->path ?: "the capture in memory", cause);
+	store->failed = true;
+}
+
+static void fail_for_errno(struct store *store, int number)
+{
+	g_autofree char *cause = g_strconcat(strerror(number), "; write to another disk", NULL);
+
+	fail_for(store, number == ENOSPC ?
+				"the disk is full; free some space, or write to another disk" :
+				cause);
+}
+
 static void check(struct store *store, int result)
 {
-	bool is_full = result == SQLITE_FULL || sqlite3_system_errno(store->db) == ENOSPC;
+	int number;
 
-	if (result == SQLITE_OK || result == SQLITE_DONE || store->failed)
+	if (result == SQLITE_OK || result == SQLITE_DONE)
 		return;
-	store->failed = true;
-	error_set(&store->failure, "cannot write %s: %s", store->path ?: "the capture in memory",
-		  is_full ? "the disk is full; free some space, or write to another disk" :
-			    sqlite3_errstr(result));
+	number = vfs_errno(store->db);
+	if (result == SQLITE_FULL)
+		fail_for_errno(store, ENOSPC);
+	else if ((result == SQLITE_IOERR || result == SQLITE_CANTOPEN) && number)
+		fail_for_errno(store, number);
+	else if (result == SQLITE_BUSY)
+		fail_for(store, "it is locked by another program, or its file system has no locks");
+	else
+		fail_for(store, sqlite3_errstr(result));
 }
 
 static void run(struct store *store, const char *sql)
@@ -64,67 +99,6 @@ static int report(const struct store *store, struct error *error)
 	return -1;
 }
 
-int64_t store_file_size(const char *path)
-{
-	struct stat status;
-	int64_t bytes = 0;
-
-	for (size_t i = 0; i < G_N_ELEMENTS(companions); i++) {
-		g_autofree char *name = g_strconcat(path, companions[i], NULL);
-
-		bytes += stat(name, &status) ? 0 : status.st_size;
-	}
-	return bytes;
-}
-
-void store_remove(const char *path)
-{
-	for (size_t i = 0; i < G_N_ELEMENTS(companions); i++) {
-		g_autofree char *name = g_strconcat(path, companions[i], NULL);
-
-		unlink(name);
-	}
-}
-
-/* The journal goes along: it holds the newest rows of a capture whose recorder was killed. */
-static int set_aside(const char *path, struct error *error)
-{
-	g_autofree char *old = g_strconcat(path, ".old", NULL);
-
-	store_remove(old);
-	for (size_t i = 0; i < G_N_ELEMENTS(companions); i++) {
-		g_autofree char *from = g_strconcat(path, companions[i], NULL);
-		g_autofree char *to = g_strconcat(old, companions[i], NULL);
-
-		if (rename(from, to) && errno != ENOENT)
-			return error_set(error, "cannot move %s out of the way: %s", from,
-					 strerror(errno));
-	}
-	return 0;
-}
-
-/* Made here, so that it is private from the start; SQLite gives its journal the same mode. */
-static int create_file(const char *path, struct error *error)
-{
-	struct stat status;
-	int fd;
-
-	if (!lstat(path, &status)) {
-		if (!S_ISREG(status.st_mode))
-			return error_set(error, "%s is not a regular file: name another with -o",
-					 path);
-		if (status.st_size && set_aside(path, error))
-			return -1;
-	}
-	store_remove(path);
-	fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	if (fd < 0)
-		return error_set(error, "cannot create %s: %s; name another file with -o", path,
-				 strerror(errno));
-	close(fd);
-	return 0;
-}
-
 static void prepare_insert(struct store *store, enum table table)
 {
 	const struct table_schema *schema = schema_of(table);
@@ -137,21 +111,96 @@ static void prepare_insert(struct store *store, enum table table)
 	check(store, sqlite3_prepare_v2(store->db, sql->str, -1, &store->inserts[table], NULL));
 }
 
-struct store *store_create(const char *path, struct error *error)
+static int open_live(struct store *store, const char *locking)
 {
-	/* With "./" before it, SQLite cannot take a name for ":memory:" or a URI. */
-	g_autofree char *name =
-		g_strconcat(path && *path != '/' ? "./" : "", path ?: ":memory:", NULL);
-	struct store *store;
+	return vfs_open(store->path, VFS_WRITE, &store->db)		  ?:
+		       sqlite3_busy_timeout(store->db, LOCK_WAIT_MS)	  ?:
+		       sqlite3_exec(store->db, locking, NULL, NULL, NULL) ?:
+		       sqlite3_exec(store->db, live_settings, NULL, NULL, NULL);
+}
 
-	if (path && create_file(path, error))
-		return NULL;
-	store = g_new0(struct store, 1);
-	store->path = g_strdup(path);
+static bool lacks_shared_memory(sqlite3 *db)
+{
+	int code = sqlite3_extended_errcode(db);
+
+	return code == SQLITE_IOERR_SHMOPEN || code == SQLITE_IOERR_SHMSIZE ||
+	       code == SQLITE_IOERR_SHMLOCK || code == SQLITE_IOERR_SHMMAP;
+}
+
+static void open_database(struct store *store)
+{
+	int result;
+
+	if (store->kind != STORE_LIVE) {
+		check(store, store->kind == STORE_WHOLE ?
+				     vfs_open_descriptor(store->file.fd, VFS_WRITE, &store->db) :
+				     vfs_open(NULL, VFS_WRITE, &store->db));
+		run(store, "PRAGMA journal_mode = OFF; BEGIN");
+		return;
+	}
+	result = open_live(store, "");
+	/* Some FUSE and network file systems cannot map a file. Only live readers need that. */
+	if (result && lacks_shared_memory(store->db)) {
+		sqlite3_close(store->db);
+		remove_companions(store->path);
+		result = open_live(store, "PRAGMA locking_mode = EXCLUSIVE");
+	}
+	check(store, result);
+}
+
+static int take_name(struct store *store, struct error *error)
+{
+	char *name = place_capture(&store->file, store->path, store->is_default, error);
+
+	if (!name)
+		return -1;
+	g_free(store->path);
+	store->path = name;
+	return 0;
+}
+
+/* Made here, so that it is private from the start; SQLite gives its journal the same mode. */
+static int create_file(struct store *store, struct error *error)
+{
+	/* A file that had no name would not tell later where it has been moved to. */
+	if (store->kind == STORE_LIVE ? draft_create_hidden(&store->file, store->path) :
+					draft_create(&store->file, store->path))
+		return error_set(error, "cannot create %s: %s; name another file with -o",
+				 store->path, strerror(errno));
+	return store->kind == STORE_LIVE ? take_name(store, error) : 0;
+}
+
+static void destroy(struct store *store)
+{
+	for (enum table table = 0; table < TABLE_COUNT; table++)
+		sqlite3_finalize(store->inserts[table]);
+	sqlite3_finalize(store->mark_open);
+	sqlite3_finalize(store->unmark_open);
+	sqlite3_finalize(store->delete_wait);
+	if (store->interner)
+		interner_destroy(store->interner);
+	sqlite3_close(store->db);
+	/* Last: closing any descriptor of a file drops SQLite's locks on it. */
+	draft_close(&store->file);
+	g_hash_table_destroy(store->open_waits);
+	g_free(store->path);
+	g_free(store);
+}
+
+static struct store *create(enum store_kind kind, const char *path, struct error *error)
+{
+	struct store *store = g_new0(struct store, 1);
+
+	store->kind = kind;
+	store->file.fd = -1;
+	store->is_default = !path;
+	store->path = kind == STORE_IN_MEMORY ? NULL : g_strdup(path ?: DEFAULT_CAPTURE);
 	store->open_waits = g_hash_table_new(NULL, NULL);
-	check(store,
-	      sqlite3_open_v2(name, &store->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL));
-	run(store, live_settings);
+	if (store->path && create_file(store, error)) {
+		destroy(store);
+		return NULL;
+	}
+	open_database(store);
 	if (!store->failed)
 		check(store, schema_create(store->db));
 	store->interner = interner_create(store->db);
@@ -162,39 +211,110 @@ struct store *store_create(const char *path, struct error *error)
 	return store;
 }
 
-int store_close(struct store *store, struct error *error)
+struct store *store_create(const char *path, struct error *error)
+{
+	return create(path ? STORE_LIVE : STORE_IN_MEMORY, path, error);
+}
+
+struct store *store_create_default(struct error *error)
+{
+	return create(STORE_LIVE, NULL, error);
+}
+
+struct store *store_create_whole(const char *path, struct error *error)
+{
+	return create(STORE_WHOLE, path, error);
+}
+
+const char *store_path(const struct store *store)
+{
+	return store->path;
+}
+
+static void create_indexes(struct store *store)
+{
+	g_autofree char *directory = g_path_get_dirname(store->path);
+
+	scratch_prefer(directory);
+	if (!store->failed)
+		check(store, schema_create_indexes(store->db));
+	scratch_prefer(NULL);
+}
+
+static void finish_whole(struct store *store)
+{
+	if (!store->failed && fsync(store->file.fd))
+		fail_for_errno(store, errno);
+	if (!store->failed)
+		store->failed = take_name(store, &store->failure);
+}
+
+/* The journal has stayed behind, so everything must now leave it. */
+static void follow_move(struct store *store)
+{
+	g_autofree char *self = g_strdup_printf("/proc/self/fd/%d", store->file.fd);
+	char *path = g_file_read_link(self, NULL);
+
+	if (!store->failed)
+		check(store, sqlite3_wal_checkpoint_v2(store->db, NULL, SQLITE_CHECKPOINT_TRUNCATE,
+						       NULL, NULL));
+	if (!store->failed && access(store->path, F_OK))
+		remove_companions(store->path);
+	if (path) {
+		g_free(store->path);
+		store->path = path;
+	}
+}
+
+static void finish_live(struct store *store, bool must_exist)
+{
+	struct stat status;
+	int has_moved = 0;
+
+	sqlite3_file_control(store->db, "main", SQLITE_FCNTL_HAS_MOVED, &has_moved);
+	if (has_moved && !fstat(store->file.fd, &status) && status.st_nlink)
+		follow_move(store);
+	else if (has_moved && must_exist)
+		fail_for(store, "it was deleted or replaced during the recording");
+	else if (!has_moved && !store->failed)
+		/* This fails, harmlessly, while a reader has the file open. */
+		sqlite3_exec(store->db, "PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE",
+			     NULL, NULL, NULL);
+}
+
+int store_finish(struct store *store, char **path, struct error *error)
 {
 	int result;
 
 	run(store, "COMMIT");
-	for (enum table table = 0; table < TABLE_COUNT; table++)
-		sqlite3_finalize(store->inserts[table]);
-	sqlite3_finalize(store->mark_open);
-	sqlite3_finalize(store->unmark_open);
-	sqlite3_finalize(store->delete_wait);
-	g_hash_table_destroy(store->open_waits);
-	interner_destroy(store->interner);
-	if (store->path && !store->failed) {
-		check(store, schema_create_indexes(store->db));
-		/* This fails, harmlessly, while a reader has the file open. */
-		sqlite3_exec(store->db, "PRAGMA journal_mode = DELETE", NULL, NULL, NULL);
-	}
-	sqlite3_close(store->db);
+	if (store->path)
+		create_indexes(store);
+	if (store->kind == STORE_WHOLE)
+		finish_whole(store);
+	else if (store->kind == STORE_LIVE)
+		finish_live(store, path);
 	result = report(store, error);
-	g_free(store->path);
-	g_free(store);
+	if (path && !result)
+		*path = g_strdup(store->path);
+	destroy(store);
 	return result;
+}
+
+int store_close(struct store *store, struct error *error)
+{
+	return store_finish(store, NULL, error);
 }
 
 void store_discard(struct store *store)
 {
-	g_autofree char *path = g_strdup(store->path);
-	struct error ignored;
+	if (store->kind == STORE_LIVE)
+		store_remove(store->path);
+	destroy(store);
+}
 
-	store->failed = true;
-	store_close(store, &ignored);
-	if (path)
-		store_remove(path);
+void store_shift_times(struct store *store, int64_t shift_ns)
+{
+	store->shift_ns = shift_ns;
 }
 
 static void bind_unless(sqlite3_stmt *insert, int index, int64_t value, int64_t null_value)
@@ -253,9 +373,16 @@ void store_put(struct store *store, enum table table, const void *row)
 		prepare_insert(store, table);
 	if (store->failed)
 		return;
-	for (int i = 0; columns[i].name; i++)
-		bind_column(store, store->inserts[table], i + 1, columns[i].kind,
-			    (const char *)row + columns[i].offset);
+	for (int i = 0; columns[i].name; i++) {
+		const void *field = (const char *)row + columns[i].offset;
+		int64_t shifted_ns;
+
+		if (columns[i].is_instant && *(const int64_t *)field > 0) {
+			shifted_ns = add_capped(*(const int64_t *)field, store->shift_ns);
+			field = &shifted_ns;
+		}
+		bind_column(store, store->inserts[table], i + 1, columns[i].kind, field);
+	}
 	check(store, interner_result(store->interner));
 	if (!store->failed)
 		check(store, sqlite3_step(store->inserts[table]));
@@ -303,9 +430,21 @@ bool store_has_open_waits(const struct store *store)
 	return g_hash_table_size(store->open_waits);
 }
 
+static void sync_journal(struct store *store)
+{
+	sqlite3_file *journal = NULL;
+
+	sqlite3_file_control(store->db, "main", SQLITE_FCNTL_JOURNAL_POINTER, &journal);
+	if (journal && journal->pMethods && journal->pMethods->xSync(journal, SQLITE_SYNC_NORMAL))
+		fail_for_errno(store, errno);
+}
+
 int store_commit(struct store *store, struct error *error)
 {
-	run(store, "COMMIT; BEGIN");
+	/* The write lock is taken again at once, so that a stray sqlite3 cannot end a recording. */
+	run(store, "COMMIT; BEGIN IMMEDIATE");
+	if (store->kind == STORE_LIVE && ++store->commits % COMMITS_BETWEEN_SYNCS == 0)
+		sync_journal(store);
 	return report(store, error);
 }
 
