@@ -92,3 +92,4 @@ module_exit(stallsnoop_exit);
 MODULE_DESCRIPTION("Traces why processes stall");
 MODULE_LICENSE("GPL");
 MODULE_VERSION(STALLSNOOP_VERSION);
+MODULE_INFO(abi, __stringify(STALLSNOOP_ABI_VERSION));

@@ -92,6 +92,13 @@ first_screen() {
 	done
 }
 
+# Makes $OUT/old.ko, a module as an earlier release would have left it loaded.
+prepare_old_module() {
+	make -s -C "$TREE" -j"$(nproc)" module BUILD="$BUILD/old-abi" KDIR="$KDIR" \
+		KCFLAGS='-g0 -DSTALLSNOOP_ABI_VERSION=1'
+	cp "$BUILD/old-abi/$(cut -d'"' -f2 "$KDIR/include/generated/utsrelease.h")/stallsnoop.ko" old.ko
+}
+
 # Makes $OUT/cluster.tar for start_postgres. initdb is slow under emulation, and refuses root.
 prepare_postgres() {
 	local scratch as_user=()

@@ -106,3 +106,17 @@ teardown() {
 		[[ $(sqlite3 $capture 'PRAGMA quick_check; SELECT count(*) FROM pauses' | xargs) == 'ok 1' ]]
 	done
 }
+
+@test "the unit replaces an old module, and takes options that were saved on Windows" {
+	prepare_old_module
+	guest <<-'EOF'
+		STALLSNOOP_KO=$OUT/old.ko load_module ring_kb=2048
+		printf '\357\273\277# Ours\r\nSTALLSNOOP_OPTIONS="-n a,b --keep 7d --max-size 64Mi"\r\n' >/etc/default/stallsnoop
+		systemctl start stallsnoop
+		stallctl status --json >"$OUT/status"
+		systemctl stop stallsnoop
+		unload_module
+	EOF
+	jq -e '.module | .abi > 1 and .ring_kb == 2048' status
+	jq -e '.background | .keep_ns == 7 * 86400e9 and .max_bytes == 64 * 1048576' status
+}

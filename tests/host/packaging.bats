@@ -7,6 +7,8 @@ bats_require_minimum_version 1.8.0
 
 setup_file() {
 	export ROOT=$BATS_FILE_TMPDIR/root
+	# As an earlier release left it.
+	install -D /dev/null "$ROOT/include/stallsnoop/ring.h"
 	(umask 077 && make -s install BUILD="$BUILD" PREFIX="$ROOT" SYSCONFDIR="$ROOT/etc")
 	PATH=$ROOT/bin:$PATH
 }
@@ -60,11 +62,10 @@ completions() {
 	[[ $(<"$options") == edited ]]
 }
 
-@test "everyone can read what is installed, and each header compiles alone" {
+@test "everyone can read what is installed, and the only header is span.h, which compiles alone" {
 	[[ -z $(find "$ROOT" -mindepth 1 ! -perm -o=r) ]]
-	for header in span netlink records ring; do
-		echo "#include <stallsnoop/$header.h>" | gcc -I"$ROOT/include" -Wall -Werror -fsyntax-only -xc -
-	done
+	[[ $(ls "$ROOT/include/stallsnoop") == span.h ]]
+	echo "#include <stallsnoop/span.h>" | gcc -I"$ROOT/include" -Wall -Werror -fsyntax-only -xc -
 }
 
 @test "debian/ agrees with VERSION and with the list of packages to build with" {

@@ -92,7 +92,7 @@ leaves_only_captures() {
 }
 
 @test "the packages install, and do the main job" {
-	server <<<'dpkg -i "$PACKAGES"/stallsnoop{,-dkms}_*.deb'
+	server <<<'dpkg -i "$PACKAGES"/stallsnoop{,-dkms}_*.deb; [[ ! -d /sys/module/stallsnoop ]]'
 	does_the_main_job /usr
 }
 
@@ -126,6 +126,7 @@ leaves_only_captures() {
 	chmod +x make
 	server <<-'EOF'
 		MODULE=$PACKAGES/clone/build/$(uname -r)/stallsnoop.ko PATH=$OUT:$PATH "$PACKAGES/clone/scripts/install"
+		[[ ! -d /sys/module/stallsnoop ]]
 		mv "$PACKAGES/clone/build/stallctl" built
 	EOF
 	does_the_main_job /usr/local

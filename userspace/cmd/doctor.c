@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <signal.h>
+
 #include "cmd/self_test.h"
 #include "cmd/subcommands.h"
 #include "kernel/host.h"
 #include "kernel/installation.h"
+#include "kernel/loader.h"
 #include "output/terminal.h"
 
 static int check_container(struct error *finding)
@@ -13,7 +16,7 @@ static int check_container(struct error *finding)
 static int check_versions(struct error *finding)
 {
 	struct module_info info;
-	struct control *control = control_connect(&info, finding);
+	struct control *control = loader_update(finding) ? NULL : control_connect(&info, finding);
 
 	if (!control)
 		return -1;
@@ -33,12 +36,12 @@ static const struct check {
 	{ "kernel headers", installation_check_headers },
 	{ "module installed", installation_check_module },
 	{ "module signature", installation_check_signature },
-	{ "module loads", host_load_module, true },
+	{ "module loads", loader_load, true },
 	{ "versions", check_versions, true },
 	{ "self-test", self_test, true },
 };
 
-static int run(char **none)
+static bool run_checks(void)
 {
 	struct printer out = printer_for(stdout);
 	bool has_failed = false;
@@ -60,6 +63,19 @@ static int run(char **none)
 			   check->name, *finding.message ? ": " : "", finding.message);
 		has_failed |= result < 0;
 	}
+	return has_failed;
+}
+
+/* A module left loaded would make the next modprobe ignore its parameters. */
+static int run(char **none)
+{
+	bool was_loaded = control_module_loaded(), has_failed;
+	struct error error;
+
+	signal(SIGPIPE, SIG_IGN);
+	has_failed = run_checks();
+	if (!was_loaded && control_module_loaded() && loader_unload(&error))
+		log_warning("the module stays loaded, as %s", error.message);
 	return has_failed;
 }
 

@@ -113,7 +113,7 @@ static int run(char **none)
 	json_object *background;
 	struct error error;
 
-	if (is_loaded && !(control = host_connect(&info, &error)))
+	if (is_loaded && !(control = host_inspect(&info, &error)))
 		return fail(&error);
 	control_close(control);
 	if (channel_ask(REQUEST_STATUS, &background, &error))

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 #
-#   make install, uninstall    the tool, man pages, completion, headers and the service
+#   make install, uninstall    the tool, man pages, completion, span.h and the service
 #   make install-dkms          the module's source, for "dkms install"
 #
 # All take DESTDIR, PREFIX and the directories below.
@@ -38,9 +38,9 @@ install: tool man
 	install -D -m644 -t "$(DEST_MANUALS)" $(MANUALS)
 	install -D -m644 $(DIST)/completion.bash "$(DEST_COMPLETIONS)/stallctl"
 	ln -sf stallctl "$(DEST_COMPLETIONS)/gcsnoop"
-	install -D -m644 -t "$(DESTDIR)$(INCLUDEDIR)/stallsnoop" \
-		include/stallsnoop/*.h include/uapi/stallsnoop/*.h
-	install -D -m644 -t "$(DESTDIR)$(DOCDIR)" $(wildcard docs/*.md docs/*.png)
+	rm -rf "$(DESTDIR)$(INCLUDEDIR)/stallsnoop"
+	install -D -m644 -t "$(DESTDIR)$(INCLUDEDIR)/stallsnoop" include/stallsnoop/span.h
+	install -D -m644 -t "$(DESTDIR)$(DOCDIR)" CHANGELOG.md $(wildcard docs/*.md docs/*.png)
 	install -D -m644 -t "$(DESTDIR)$(DOCDIR)/examples" $(DIST)/alerts.yml $(DIST)/modprobe.conf
 	install -D -m644 $(DIST)/stallsnoop.service.in "$(DEST_UNIT)"
 	sed -i 's|@BINDIR@|$(BINDIR)|g; s|@SYSCONFDIR@|$(SYSCONFDIR)|g' "$(DEST_UNIT)"

@@ -187,7 +187,14 @@ Show the module's settings and the recordings in progress.
 ## doctor
 
 Say why tracing would not work here, and how to mend that. If nothing is amiss,
-it ends by tracing a process of its own.
+it ends by tracing a process of its own. If it had to load the module, it unloads
+it again.
+
+## load
+
+Load the module. After an upgrade, replace the old one if nothing is recording,
+and keep its parameters. Commands that trace do this themselves, so it is for a
+recorder that may not load modules, as the service may not.
 
 # TRACING OPTIONS
 
@@ -298,7 +305,7 @@ _/var/lib/stallsnoop_
 	The window and the automatic dumps.
 
 _/run/stallsnoop_
-	The background recorder's socket.
+	The background recorder's socket, and a lock for loading the module.
 
 _/etc/modprobe.d/stallsnoop.conf_
 	A place for the module's parameters, which *modinfo -p stallsnoop* lists.

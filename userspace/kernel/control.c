@@ -183,32 +183,20 @@ bool control_module_loaded(void)
 	return g_file_test("/sys/module/stallsnoop", G_FILE_TEST_IS_DIR);
 }
 
-static int check_module(struct control *control, struct module_info *info, struct error *error)
+static int ask_for_info(struct control *control, struct module_info *info, struct error *error)
 {
 	*info = (struct module_info){};
 	if (control->family < 0)
 		return error_set(error, "the module does not answer over netlink: run stallctl in "
 					"the host's network namespace");
-	if (transact(control, new_request(control, STALLSNOOP_CMD_INFO), read_info, info, error))
-		return -1;
-	if (info->abi_version > STALLSNOOP_ABI_VERSION)
-		return error_set(error,
-				 "the loaded module (%s, ABI %u) is newer than this stallctl "
-				 "(ABI %d): upgrade stallctl",
-				 info->version, info->abi_version, STALLSNOOP_ABI_VERSION);
-	if (info->abi_version < STALLSNOOP_ABI_VERSION)
-		return error_set(error,
-				 "the loaded module (%s, ABI %u) is older than this stallctl "
-				 "(ABI %d): upgrade it, then run \"modprobe -r stallsnoop\"",
-				 info->version, info->abi_version, STALLSNOOP_ABI_VERSION);
-	return 0;
+	return transact(control, new_request(control, STALLSNOOP_CMD_INFO), read_info, info, error);
 }
 
 struct control *control_connect(struct module_info *info, struct error *error)
 {
 	struct control *control = control_open();
 
-	if (check_module(control, info, error)) {
+	if (ask_for_info(control, info, error)) {
 		control_close(control);
 		return NULL;
 	}

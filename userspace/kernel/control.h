@@ -50,7 +50,7 @@ struct probe_request {
 /* Any user may ask, in any network namespace. */
 bool control_module_loaded(void);
 
-/* Fails unless the module speaks this tool's ABI. */
+/* Works with a module of any ABI. The commands below need this tool's: see loader_connect(). */
 struct control *control_connect(struct module_info *info, struct error *error);
 void control_close(struct control *control);
 

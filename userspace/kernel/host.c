@@ -8,10 +8,10 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "util/units.h"
+#include "kernel/loader.h"
 
 #define DEVICE_PATH "/dev/" STALLSNOOP_DEVICE
 
@@ -93,61 +93,20 @@ int host_find_process(uint32_t id, uint32_t *process, struct error *error)
 	return 0;
 }
 
-static int explain_modprobe(const char *complaint, struct error *error)
+static int check_access(struct error *error)
 {
-	struct utsname system;
-
-	uname(&system);
-	if (strstr(complaint, "Key was rejected") || strstr(complaint, "Required key") ||
-	    strstr(complaint, "Operation not permitted"))
-		return error_set(
-			error,
-			"the kernel refuses the stallsnoop module, as it does under Secure "
-			"Boot if a module is not signed with an enrolled key: " ENROLMENT_STEPS);
-	if (strstr(complaint, "not found"))
-		return error_set(
-			error,
-			"the stallsnoop module is not loaded, nor installed for kernel %s: "
-			"install stallsnoop-dkms and linux-headers-%s, or run "
-			"scripts/install; \"stallctl doctor\" tells more",
-			system.release, system.release);
-	return error_set(error,
-			 "cannot load the stallsnoop module (%s): dmesg tells why, and its "
-			 "parameters are in /etc/modprobe.d",
-			 complaint);
-}
-
-bool host_run(char **arguments, char **output, char **complaint)
-{
-	char *environment[] = { "LC_ALL=C", "PATH=/usr/sbin:/usr/bin:/sbin:/bin", NULL };
-	GSpawnFlags flags =
-		G_SPAWN_SEARCH_PATH_FROM_ENVP | (complaint ? 0 : G_SPAWN_STDERR_TO_DEV_NULL);
-	int status;
-
-	return g_spawn_sync(NULL, arguments, environment, flags, NULL, NULL, output, complaint,
-			    &status, NULL) &&
-	       !status;
-}
-
-int host_load_module(struct error *error)
-{
-	char *arguments[] = { "modprobe", "stallsnoop", NULL };
-	g_autofree char *complaint = NULL;
-
-	if (control_module_loaded() || host_run(arguments, NULL, &complaint))
-		return 0;
-	if (!complaint)
-		return error_set(error, "the stallsnoop module is not loaded, and there is no "
-					"modprobe to load it: install kmod");
-	return explain_modprobe(g_strstrip(complaint), error);
+	return host_check_privilege(error) || host_check_namespaces(error) ||
+	       host_check_lockdown(error);
 }
 
 struct control *host_connect(struct module_info *info, struct error *error)
 {
-	if (host_check_privilege(error) || host_check_namespaces(error) ||
-	    host_check_lockdown(error) || host_load_module(error))
-		return NULL;
-	return control_connect(info, error);
+	return check_access(error) ? NULL : loader_connect(info, error);
+}
+
+struct control *host_inspect(struct module_info *info, struct error *error)
+{
+	return check_access(error) ? NULL : control_connect(info, error);
 }
 
 int host_open_device(const struct module_info *info, struct error *error)

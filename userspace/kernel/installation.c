@@ -6,7 +6,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "kernel/host.h"
+#include "kernel/loader.h"
 
 #define warning_set(...) (error_set(__VA_ARGS__), CHECK_WARNING)
 
@@ -18,21 +18,9 @@ static const char *release(void)
 	return system.release;
 }
 
-/* NULL if no module is installed. */
-static char *module_field(const char *field)
-{
-	char *arguments[] = { "modinfo", "-F", (char *)field, "stallsnoop", NULL };
-	char *text = NULL;
-
-	if (host_run(arguments, &text, NULL))
-		return g_strstrip(text);
-	g_free(text);
-	return NULL;
-}
-
 static bool is_installed(void)
 {
-	g_autofree char *path = module_field("filename");
+	g_autofree char *path = loader_installed("filename");
 
 	return path;
 }
@@ -114,7 +102,7 @@ static bool file_has(const char *path, const char *text)
 /* Whether a signer's key is enrolled shows only when the module is loaded. */
 int installation_check_signature(struct error *finding)
 {
-	g_autofree char *signer = module_field("signer");
+	g_autofree char *signer = loader_installed("signer");
 	bool is_enforced = file_has("/sys/module/module/parameters/sig_enforce", "Y") ||
 			   file_has("/sys/kernel/security/lockdown", "[integrity]");
 
@@ -128,17 +116,18 @@ int installation_check_signature(struct error *finding)
 
 int installation_check_version(const char *loaded, struct error *finding)
 {
-	g_autofree char *installed = module_field("version");
+	g_autofree char *installed = loader_installed("version");
 
 	if (!strcmp(loaded, STALLSNOOP_VERSION))
 		return 0;
 	if (!g_strcmp0(installed, STALLSNOOP_VERSION))
 		return warning_set(
 			finding,
-			"module %s is loaded, but %s is installed: end all recordings, and run \"modprobe -r stallsnoop\"",
+			"module %s is in use, and %s takes its place once all recordings "
+			"have ended",
 			loaded, installed);
 	return warning_set(finding,
 			   "the module is %s and stallctl is " STALLSNOOP_VERSION
-			   ", which can work together: upgrade the older one to have all features",
+			   ": upgrade the older one",
 			   loaded);
 }

@@ -2,9 +2,8 @@
 /*
  * The records in a stallsnoop ring.
  *
- * Each starts with a header and is a multiple of 8 bytes long. Later versions add types, flags
- * and fields at the end of fixed-size records: skip what you do not know by header.size. Times
- * are nanoseconds on CLOCK_MONOTONIC, and IDs are those of the initial PID namespace.
+ * Each starts with a header and is a multiple of 8 bytes long. Times are nanoseconds on
+ * CLOCK_MONOTONIC, and IDs are those of the initial PID namespace.
  */
 #ifndef _UAPI_STALLSNOOP_RECORDS_H
 #define _UAPI_STALLSNOOP_RECORDS_H
