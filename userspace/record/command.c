@@ -7,28 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "runtimes/arch.h"
+#include "runtimes/libraries.h"
 #include "runtimes/runtime.h"
-
-/* The system's loader, not the program's own, which could be any code at all. */
-static void list_libraries(const char *program, GPtrArray *files)
-{
-	char *arguments[] = { DYNAMIC_LOADER, "--list", (char *)program, NULL };
-	g_autofree char *listing = NULL;
-	g_auto(GStrv) lines = NULL;
-
-	if (!g_spawn_sync(NULL, arguments, NULL, G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, &listing,
-			  NULL, NULL, NULL))
-		return;
-	lines = g_strsplit(listing, "\n", 0);
-	for (char **line = lines; *line; line++) {
-		const char *path = strstr(*line, " => /"), *end = strrchr(*line, '(');
-
-		if (path && end > path + strlen(" => /"))
-			g_ptr_array_add(files, g_strndup(path + strlen(" => "),
-							 end - 1 - path - strlen(" => ")));
-	}
-}
 
 /* A file that is not there is passed over later. */
 static void list_launched_runtimes(const char *program, GPtrArray *files)
@@ -95,7 +75,7 @@ int command_prepare(struct command *command, char *const *arguments, GPtrArray *
 	}
 	binary = find_interpreter(program) ?: g_steal_pointer(&program);
 	g_ptr_array_add(files, binary);
-	list_libraries(binary, files);
+	libraries_list(binary, files);
 	list_launched_runtimes(binary, files);
 
 	if (pipe2(gate, O_CLOEXEC))
