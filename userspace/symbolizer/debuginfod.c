@@ -7,6 +7,8 @@
 #include <ftw.h>
 #include <glib.h>
 #include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -22,17 +24,48 @@
 #define MAX_ANSWERS 256
 #define HEAP_BYTES (UINT64_C(1) << 30)
 #define EXIT_NO_LIBRARY 3
+#define EXIT_UNAVAILABLE 4
+#define FIRST_DELAY_NS (2 * NS_PER_S)
+#define LONGEST_DELAY_NS (600 * NS_PER_S)
+#define MAX_WAITING 4096
+
+/* In place of a descriptor. */
+#define ABSENT (-1)
+#define TRY_LATER (-2)
 
 struct debuginfod {
 	const struct symbolizer_options *options;
 	GHashTable *answers; /* build ID to descriptor */
-	bool is_given_up;
+	GHashTable *waiting; /* the IDs of files that a later try may help */
+	int64_t retry_ns; /* 0: nothing has failed since the last retry */
+	int64_t delay_ns; /* 0: nothing has failed since the last download */
+	bool is_paused, is_given_up;
 };
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
 {
 	remove(path);
 	return 0;
+}
+
+static unsigned int count_matches(const char *text, const char *part)
+{
+	unsigned int count = 0;
+
+	for (; (text = strstr(text, part)); text++)
+		count++;
+	return count;
+}
+
+/* The library gives ENOENT for a 503 or a broken download too. Only its log tells them apart. */
+static bool is_absent(int result, int log)
+{
+	static char text[1 << 16];
+
+	if (result != -ENOENT || pread(log, text, sizeof(text) - 1, 0) < 0)
+		return result == -EFBIG;
+	return count_matches(text, "\nserver response ") <=
+	       count_matches(text, "returned error: 404") + count_matches(text, "a file:// file");
 }
 
 /* Loaded only here, so that no network code is ever part of the root process. */
@@ -42,23 +75,31 @@ static int download(const char *build_id)
 	void *(*begin)(void) = library ? dlsym(library, "debuginfod_begin") : NULL;
 	int (*find)(void *client, const char *id, int id_bytes, char **path) =
 		library ? dlsym(library, "debuginfod_find_debuginfo") : NULL;
+	void (*set_log)(void *client, int fd) =
+		library ? dlsym(library, "debuginfod_set_verbose_fd") : NULL;
+	int log = memfd_create("log", 0);
 	/* A lasting cache would be open to every process that runs as nobody. */
 	char cache[] = "/var/tmp/stallctl-debuginfod-XXXXXX";
 	void *client;
 	int fd;
 
-	if (!begin || !find)
+	if (!begin || !find || !set_log)
 		_exit(EXIT_NO_LIBRARY);
 	if (!mkdtemp(cache))
-		return -1;
+		_exit(EXIT_UNAVAILABLE);
 	setenv("DEBUGINFOD_CACHE_PATH", cache, true);
 	setenv("DEBUGINFOD_MAXTIME", G_STRINGIFY(TIME_LIMIT_S), true);
 	setenv("DEBUGINFOD_TIMEOUT", G_STRINGIFY(TIME_LIMIT_S), true);
 	setenv("DEBUGINFOD_RETRY_LIMIT", "0", true);
+	unsetenv("DEBUGINFOD_PROGRESS");
 	client = begin();
-	fd = client ? find(client, build_id, 0, NULL) : -1;
+	if (client)
+		set_log(client, log);
+	fd = client ? find(client, build_id, 0, NULL) : -ENOMEM;
 	nftw(cache, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-	return MAX(fd, -1);
+	if (fd < 0 && !is_absent(fd, log))
+		_exit(EXIT_UNAVAILABLE);
+	return MAX(fd, ABSENT);
 }
 
 static bool wait_for_answer(const struct symbolizer_options *options, int socket, int *fd)
@@ -79,6 +120,24 @@ static void give_up(struct debuginfod *debuginfod, const char *cause)
 	debuginfod->is_given_up = true;
 }
 
+/* One warning for each spell of failures. A slow server holds up all naming, so it gets a rest. */
+static int put_off(struct debuginfod *debuginfod, bool is_slow)
+{
+	if (!debuginfod->delay_ns)
+		log_warning("a debug file could not be fetched, as %s; frames may lack names until "
+			    "a later try works",
+			    is_slow ? "the debuginfod server is too slow" :
+				      "a server in DEBUGINFOD_URLS failed or cannot be reached");
+	if (is_slow || !debuginfod->retry_ns) {
+		debuginfod->delay_ns =
+			is_slow ? LONGEST_DELAY_NS :
+				  CLAMP(2 * debuginfod->delay_ns, FIRST_DELAY_NS, LONGEST_DELAY_NS);
+		debuginfod->retry_ns = clock_now_ns() + debuginfod->delay_ns;
+	}
+	debuginfod->is_paused |= is_slow;
+	return TRY_LATER;
+}
+
 static int fetch(struct debuginfod *debuginfod, const char *build_id)
 {
 	int64_t deadline_ns = clock_now_ns() + TIME_LIMIT_S * NS_PER_S;
@@ -95,7 +154,11 @@ static int fetch(struct debuginfod *debuginfod, const char *build_id)
 	if (WIFEXITED(status) && WEXITSTATUS(status) == EXIT_NO_LIBRARY)
 		give_up(debuginfod, LIBRARY " is not installed");
 	else if (!has_answered || (fd < 0 && clock_now_ns() >= deadline_ns))
-		give_up(debuginfod, "the debuginfod server is too slow");
+		return put_off(debuginfod, true);
+	else if (WIFEXITED(status) && WEXITSTATUS(status) == EXIT_UNAVAILABLE)
+		return put_off(debuginfod, false);
+	if (fd >= 0 && !debuginfod->retry_ns)
+		debuginfod->delay_ns = 0;
 	return fd;
 }
 
@@ -104,7 +167,7 @@ int debuginfod_fetch(struct debuginfod *debuginfod, const char *build_id)
 	void *answer;
 
 	if (!g_hash_table_lookup_extended(debuginfod->answers, build_id, NULL, &answer)) {
-		if (debuginfod->is_given_up)
+		if (debuginfod->is_given_up || debuginfod->is_paused)
 			return -1;
 		if (g_hash_table_size(debuginfod->answers) >= MAX_ANSWERS)
 			g_hash_table_remove_all(debuginfod->answers);
@@ -114,6 +177,34 @@ int debuginfod_fetch(struct debuginfod *debuginfod, const char *build_id)
 	if (GPOINTER_TO_INT(answer) < 0)
 		return -1;
 	return fcntl(GPOINTER_TO_INT(answer), F_DUPFD_CLOEXEC, 0);
+}
+
+void debuginfod_note_miss(struct debuginfod *debuginfod, const char *build_id, uint32_t file)
+{
+	void *answer = g_hash_table_lookup(debuginfod->answers, build_id);
+
+	if ((debuginfod->is_paused || GPOINTER_TO_INT(answer) == TRY_LATER) &&
+	    g_hash_table_size(debuginfod->waiting) < MAX_WAITING)
+		g_hash_table_add(debuginfod->waiting, GUINT_TO_POINTER(file));
+}
+
+static gboolean is_put_off(void *build_id, void *answer, void *unused)
+{
+	return GPOINTER_TO_INT(answer) == TRY_LATER;
+}
+
+GList *debuginfod_take_retries(struct debuginfod *debuginfod, int64_t time_ns)
+{
+	GList *files;
+
+	if (!debuginfod->retry_ns || time_ns < debuginfod->retry_ns)
+		return NULL;
+	debuginfod->retry_ns = 0;
+	debuginfod->is_paused = false;
+	g_hash_table_foreach_remove(debuginfod->answers, is_put_off, NULL);
+	files = g_hash_table_get_keys(debuginfod->waiting);
+	g_hash_table_remove_all(debuginfod->waiting);
+	return files;
 }
 
 static void close_answer(void *answer)
@@ -134,6 +225,7 @@ struct debuginfod *debuginfod_create(const struct symbolizer_options *options)
 	debuginfod = g_new0(struct debuginfod, 1);
 	debuginfod->options = options;
 	debuginfod->answers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, close_answer);
+	debuginfod->waiting = g_hash_table_new(NULL, NULL);
 	return debuginfod;
 }
 
@@ -142,5 +234,6 @@ void debuginfod_destroy(struct debuginfod *debuginfod)
 	if (!debuginfod)
 		return;
 	g_hash_table_unref(debuginfod->answers);
+	g_hash_table_unref(debuginfod->waiting);
 	g_free(debuginfod);
 }

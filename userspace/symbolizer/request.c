@@ -116,6 +116,8 @@ static int open_debug(const struct run *run, const struct mapped_file *file, con
 	int fd = debug_file_open(&search, message->attempt);
 
 	fs_root_put(root);
+	if (fd < 0 && search.debuginfod)
+		debuginfod_note_miss(search.debuginfod, search.build_id, file->id);
 	return fd;
 }
 

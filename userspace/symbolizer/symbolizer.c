@@ -33,6 +33,19 @@ static void forget_space(void *parser, struct space *space)
 		parser_forget_space(parser, space->id);
 }
 
+/* The child asks for a debug file only once, and a repeated stack does not even reach it. */
+static void retry_downloads(struct symbolizer *symbolizer, int64_t time_ns)
+{
+	g_autoptr(GList) files = debuginfod_take_retries(symbolizer->debuginfod, time_ns);
+
+	if (!files)
+		return;
+	for (const GList *file = files; file; file = file->next)
+		parser_forget_file(&symbolizer->parser, GPOINTER_TO_UINT(file->data));
+	repeats_deinit(&symbolizer->repeats);
+	symbolizer->repeats = (struct repeats){};
+}
+
 static int start(struct symbolizer *symbolizer, struct error *error)
 {
 	struct tracker *tracker = &symbolizer->tracker;
@@ -107,6 +120,8 @@ void symbolizer_expire(struct symbolizer *symbolizer, int64_t time_ns)
 {
 	space_table_expire(&symbolizer->tracker.spaces, time_ns);
 	file_table_expire(symbolizer->tracker.files, time_ns);
+	if (symbolizer->debuginfod)
+		retry_downloads(symbolizer, time_ns);
 }
 
 /*
