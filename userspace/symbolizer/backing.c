@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "symbolizer/backing.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -77,34 +78,40 @@ bool backing_describes(const struct backing *backing, const struct mapping_repor
 static struct mapped_file *verify(const struct backing *backing, struct mapped_file *file,
 				  int64_t time_ns)
 {
+	int cause;
+
 	if (file && mapped_file_is_valid_at(file, time_ns) &&
 	    mapped_file_maps_as(file, backing->name))
 		return file;
+	cause = errno;
 	mapped_file_put(file);
+	errno = cause;
 	return NULL;
-}
-
-static struct mapped_file *open_found(const struct backing *backing, struct file_table *files,
-				      struct found_file *found, bool is_pinned)
-{
-	struct mapped_file *file = file_table_open(files, found, backing->path, is_pinned);
-
-	found_file_release(found);
-	return file;
 }
 
 static struct mapped_file *open_range(const struct backing *backing,
 				      const struct file_search *search, uint64_t start,
 				      uint64_t end)
 {
+	char path[96], subject[PROCESS_SUBJECT_SIZE];
 	struct found_file found;
-	char path[96];
 
 	snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, search->task, start,
 		 end);
-	if (!found_file_find(&found, NULL, path, 0))
+	if (!found_file_find(search->errands, &found, NULL, path,
+			     errand_process_subject(subject, search->pid)))
 		return NULL;
-	return open_found(backing, search->files, &found, true);
+	return file_table_open(search->files, &found, backing->path, true);
+}
+
+static struct mapped_file *open_path(const struct backing *backing,
+				     const struct file_search *search, const struct fs_root *root)
+{
+	struct found_file found;
+
+	if (!found_file_find(search->errands, &found, root, backing->path, NULL))
+		return NULL;
+	return file_table_open(search->files, &found, backing->path, false);
 }
 
 static struct mapped_file *from_mapping(const struct backing *backing,
@@ -116,28 +123,22 @@ static struct mapped_file *from_mapping(const struct backing *backing,
 static struct mapped_file *from_root(const struct backing *backing,
 				     const struct file_search *search)
 {
-	struct found_file found;
-
-	if (!search->root || !found_file_find(&found, search->root, backing->path, 0))
-		return NULL;
-	return open_found(backing, search->files, &found, false);
+	return search->root ? open_path(backing, search, search->root) : NULL;
 }
 
 static struct mapped_file *from_host(const struct backing *backing,
 				     const struct file_search *search)
 {
-	struct found_file found;
-
-	if (!found_file_find(&found, NULL, backing->path, 0))
-		return NULL;
-	return open_found(backing, search->files, &found, false);
+	return open_path(backing, search, NULL);
 }
 
 /* map_files wants exact bounds, and the mapping may have been split or merged since. */
 static struct mapped_file *from_reshaped_mapping(const struct backing *backing,
 						 const struct file_search *search)
 {
-	g_autoptr(GArray) mappings = search->task ? procfs_read_code_maps(search->task) : NULL;
+	g_autoptr(GArray) mappings =
+		search->task ? procfs_read_code_maps(search->errands, search->pid, search->task) :
+			       NULL;
 
 	for (unsigned int i = 0; mappings && i < mappings->len; i++) {
 		const struct mapping_report *mapping =
@@ -167,8 +168,13 @@ static struct mapped_file *find_file(const struct backing *backing,
 	/* A vDSO that 32 bits can address is another image than ours. */
 	if (!backing->name.inode)
 		return backing->start > UINT32_MAX ? file_table_vdso(search->files) : NULL;
-	for (size_t i = 0; !file && i < G_N_ELEMENTS(ways); i++)
+	for (size_t i = 0; !file && i < G_N_ELEMENTS(ways); i++) {
+		errno = 0;
 		file = verify(backing, ways[i](backing, search), time_ns);
+		/* The other ways would most likely lead into the same hang. */
+		if (!file && errno == ETIMEDOUT)
+			break;
+	}
 	return file;
 }
 

@@ -18,6 +18,8 @@ struct backing {
 /* Where to look for a process's files. */
 struct file_search {
 	struct file_table *files;
+	struct errands *errands;
+	pid_t pid;
 	pid_t task; /* a live thread; 0 if there is none */
 	const struct fs_root *root; /* NULL if unknown */
 };
@@ -31,7 +33,7 @@ bool backing_describes(const struct backing *backing, const struct mapping_repor
 /* The file if it has been found, and reads as it did at @time_ns. Borrowed. */
 struct mapped_file *backing_file_at(const struct backing *backing, int64_t time_ns);
 
-/* The same, but searches for it if need be. */
+/* The same, but searches for it if need be. After a failure, ETIMEDOUT says to try again later. */
 struct mapped_file *backing_open(struct backing *backing, const struct file_search *search,
 				 int64_t time_ns);
 

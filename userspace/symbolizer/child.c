@@ -3,13 +3,21 @@
 
 #include <glib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
+
+#include "symbolizer/protocol.h"
+#include "symbolizer/sandbox.h"
+#include "symbolizer/spawn.h"
+
+/* For loading one file, which may take far more than the cache ends up keeping. */
+#define WORKING_BYTES (UINT64_C(2) << 30)
 
 struct child {
 	int socket;
 	struct wire_memory *memory;
-	const struct symbolizer_options *options;
+	void (*inspect)(struct binary *binary, const void *request, void *reply);
 	struct symbol_cache *cache;
 	GHashTable *spaces; /* ID to the GArray of mappings last sent */
 	struct symbol_frame frames[STACK_MAX_DEPTH];
@@ -26,9 +34,9 @@ static int ask(const struct child *child, const struct wire_message *message)
 	int fd;
 
 	say(child, message);
-	if (!wire_receive_fd(child->socket, &fd))
+	if (!packet_receive_fd(child->socket, &fd))
 		_exit(EXIT_FAILURE);
-	return fd;
+	return envelope_open(fd);
 }
 
 static int open_file(void *child, uint32_t file)
@@ -109,6 +117,8 @@ static void unwind(struct child *child, struct wire_result *result)
 	struct address_space space = receive_space(child);
 	enum stack_end end = STACK_CUT_UNWIND;
 
+	for (int i = 0; i < RAW_SEGMENTS; i++)
+		memory->raw.segments[i].bytes = memory->segments[i];
 	result->depth =
 		symbol_cache_unwind(child->cache, &space, &memory->raw, child->frames, &end);
 	result->end = end;
@@ -134,7 +144,7 @@ static void inspect(struct child *child, struct wire_result *result)
 
 	if (binary) {
 		memset(memory->inspect_reply, 0, sizeof(memory->inspect_reply));
-		child->options->inspect(binary, memory->inspect_request, memory->inspect_reply);
+		child->inspect(binary, memory->inspect_request, memory->inspect_reply);
 		binary_close(binary);
 		result->is_elf = true;
 	}
@@ -147,20 +157,19 @@ static void free_mappings(void *mappings)
 	g_array_unref(mappings);
 }
 
-void symbolizer_child_serve(int socket, struct wire_memory *memory,
-			    const struct symbolizer_options *options)
+static void serve(int socket, struct wire_memory *memory)
 {
-	struct child child = { .socket = socket, .memory = memory, .options = options };
+	struct child child = { socket, memory, spawn_unpack(memory->inspect) };
 	struct file_source source = { open_file, open_debug, open_jit_map, warn, &child };
 	struct wire_message done = { .type = WIRE_DONE };
 	int no_fd;
 
-	child.cache = symbol_cache_create(&source, options->cache_bytes);
+	child.cache = symbol_cache_create(&source, memory->cache_bytes);
 	child.spaces = g_hash_table_new_full(NULL, NULL, NULL, free_mappings);
 	for (;;) {
 		symbol_cache_usage(child.cache, &done.result.usage);
 		say(&child, &done);
-		if (!wire_receive_fd(socket, &no_fd))
+		if (!packet_receive_fd(socket, &no_fd))
 			break;
 		done.result = (struct wire_result){ 0 };
 		forget(&child);
@@ -171,4 +180,19 @@ void symbolizer_child_serve(int socket, struct wire_memory *memory,
 	}
 	g_hash_table_unref(child.spaces);
 	symbol_cache_destroy(child.cache);
+}
+
+void symbolizer_child_run(int socket)
+{
+	struct wire_memory *memory;
+	int fd;
+
+	if (!packet_receive_fd(socket, &fd))
+		return;
+	memory = mmap(NULL, sizeof(*memory), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	close(fd);
+	if (memory != MAP_FAILED &&
+	    sandbox_enter(2 * MIN(memory->cache_bytes, UINT64_MAX / 8) + WORKING_BYTES) &&
+	    sandbox_seal(socket))
+		serve(socket, memory);
 }

@@ -3,10 +3,7 @@
 #ifndef STALLCTL_SYMBOLIZER_CHILD_H
 #define STALLCTL_SYMBOLIZER_CHILD_H
 
-#include "symbolizer/protocol.h"
-
-/* Returns when the parent hangs up. */
-void symbolizer_child_serve(int socket, struct wire_memory *memory,
-			    const struct symbolizer_options *options);
+/* Is given the shared memory as its first packet, and returns when the parent hangs up. */
+void symbolizer_child_run(int socket);
 
 #endif

@@ -15,6 +15,7 @@
 
 #include "symbolizer/protocol.h"
 #include "symbolizer/sandbox.h"
+#include "symbolizer/spawn.h"
 #include "util/clock.h"
 
 #define LIBRARY "libdebuginfod.so.1"
@@ -102,12 +103,22 @@ static int download(const char *build_id)
 	return MAX(fd, ABSENT);
 }
 
+static void run_download(int socket)
+{
+	char build_id[WIRE_MAX_BUILD_ID + 1] = "";
+
+	if (recv(socket, build_id, sizeof(build_id) - 1, 0) > 0 && sandbox_enter(HEAP_BYTES))
+		packet_send_fd(socket, download(build_id));
+}
+
 static bool wait_for_answer(const struct symbolizer_options *options, int socket, int *fd)
 {
-	for (int ms = 0; ms < (TIME_LIMIT_S + GRACE_S) * 1000; ms += SANDBOX_TICK_MS) {
+	for (int ms = 0; ms < (TIME_LIMIT_S + GRACE_S) * 1000; ms += SPAWN_TICK_MS) {
 		errno = 0;
-		if (wire_receive_fd(socket, fd) || errno != EAGAIN)
+		if (packet_receive_fd(socket, fd) || errno != EAGAIN)
 			return true;
+		if (symbolizer_is_given_up(options))
+			break;
 		if (options->on_wait)
 			options->on_wait(options->context);
 	}
@@ -140,17 +151,17 @@ static int put_off(struct debuginfod *debuginfod, bool is_slow)
 
 static int fetch(struct debuginfod *debuginfod, const char *build_id)
 {
+	static const struct spawn_role role = { "stallctl-fetch", run_download, true };
 	int64_t deadline_ns = clock_now_ns() + TIME_LIMIT_S * NS_PER_S;
-	struct sandbox child;
+	struct spawned child;
 	bool has_answered;
 	int fd, status;
 
-	if (!sandbox_fork(&child, NULL, HEAP_BYTES))
+	if (!spawn_start(&child, &role))
 		return -1;
-	if (!child.pid)
-		_exit(!wire_send_fd(child.socket, download(build_id)));
+	packet_send(child.socket, build_id, strlen(build_id), -1, 0);
 	has_answered = wait_for_answer(debuginfod->options, child.socket, &fd);
-	status = sandbox_end(&child);
+	status = spawn_end(&child);
 	if (WIFEXITED(status) && WEXITSTATUS(status) == EXIT_NO_LIBRARY)
 		give_up(debuginfod, LIBRARY " is not installed");
 	else if (!has_answered || (fd < 0 && clock_now_ns() >= deadline_ns))

@@ -2,6 +2,7 @@
 #include "symbolizer/files.h"
 
 #include <elf.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -9,6 +10,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "symbolizer/packets.h"
 #include "symbolizer/procfs.h"
 #include "util/clock.h"
 
@@ -20,6 +22,7 @@
 #define TRIAL_ADDRESS ((void *)0x100000)
 
 struct file_table {
+	struct errands *errands;
 	GHashTable *all;
 	GHashTable *by_name; /* the current version of each inode */
 	GHashTable *stand_ins; /* by path */
@@ -68,7 +71,9 @@ static void file_destroy(struct mapped_file *file)
 		else if (!file->is_rewritten)
 			g_hash_table_remove(table->by_name, &file->name);
 	}
-	if (file->fd >= 0)
+	if (file->fd >= 0 && table)
+		errands_close(table->errands, file->fd);
+	else if (file->fd >= 0)
 		close(file->fd);
 	g_free(file->path);
 	g_free(file);
@@ -103,16 +108,66 @@ void mapped_file_put(struct mapped_file *file)
 		close_oldest_idle(table);
 }
 
-static uint64_t hash_head(int fd, bool *is_elf)
-{
-	unsigned char head[HEAD_BYTES];
-	ssize_t size = pread(fd, head, sizeof(head), 0);
-	uint64_t hash = 0;
+struct head {
+	uint64_t hash;
+	bool is_elf;
+};
 
+static int read_head(struct errand *errand)
+{
+	struct head *head = errand->form;
+	int fd = path_fd_open(errand->lent_fd);
+	unsigned char bytes[HEAD_BYTES];
+	ssize_t size;
+
+	if (fd < 0)
+		return errno;
+	size = pread(fd, bytes, sizeof(bytes), 0);
+	*head = (struct head){ .is_elf = size >= SELFMAG && !memcmp(bytes, ELFMAG, SELFMAG) };
 	for (ssize_t i = 0; i < size; i++)
-		hash = hash * 1099511628211 + head[i];
-	*is_elf = size >= SELFMAG && !memcmp(head, ELFMAG, SELFMAG);
-	return hash;
+		head->hash = head->hash * 1099511628211 + bytes[i];
+	close(fd);
+	return 0;
+}
+
+/* If one file hangs, so will the others on its file system. */
+static bool run_on_file(const struct file_table *table, int fd, const struct statx *status,
+			struct errand *errand)
+{
+	char subject[64];
+	bool has_run;
+
+	g_snprintf(subject, sizeof(subject), "the file system with device number %u:%u",
+		   status->stx_dev_major, status->stx_dev_minor);
+	errand->subject = subject;
+	errand->lent_fd = fd;
+	has_run = errand_run(table->errands, errand);
+	errand->subject = NULL;
+	return has_run;
+}
+
+static bool ask_for_head(const struct file_table *table, int fd, const struct statx *status,
+			 struct head *head)
+{
+	*head = (struct head){};
+	return run_on_file(table, fd, status,
+			   &(struct errand){ read_head, .form = head, sizeof(*head) });
+}
+
+static int seal_file(struct errand *errand)
+{
+	int envelope = envelope_seal(path_fd_open(errand->lent_fd));
+
+	errand->result_fd = MAX(envelope, 0);
+	return envelope < 0 ? errno : 0;
+}
+
+int mapped_file_envelope(const struct mapped_file *file)
+{
+	struct errand errand = { seal_file };
+
+	return run_on_file(file->table, file->fd, &file->status, &errand) ? errand.result_fd ?: -1 :
+									    -1;
 }
 
 static bool same_time(struct statx_timestamp a, struct statx_timestamp b)
@@ -120,22 +175,21 @@ static bool same_time(struct statx_timestamp a, struct statx_timestamp b)
 	return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
 }
 
-static bool has_same_contents(const struct mapped_file *file, const struct statx *status)
-{
-	bool is_elf;
-
-	if (status->stx_size != file->status.stx_size ||
-	    !same_time(status->stx_mtime, file->status.stx_mtime))
-		return false;
-	/* An unlink or a chmod moves ctime alone, but so does a write that puts mtime back. */
-	return same_time(status->stx_ctime, file->status.stx_ctime) ||
-	       hash_head(file->fd, &is_elf) == file->head_hash;
-}
-
 static bool check_against(struct mapped_file *file, const struct statx *status)
 {
-	file->checked_ns = clock_now_ns();
-	if (has_same_contents(file, status)) {
+	bool is_same = status->stx_size == file->status.stx_size &&
+		       same_time(status->stx_mtime, file->status.stx_mtime);
+	int64_t now_ns = clock_now_ns();
+	struct head head;
+
+	/* An unlink or a chmod moves ctime alone, but so does a write that puts mtime back. */
+	if (is_same && !same_time(status->stx_ctime, file->status.stx_ctime)) {
+		if (!ask_for_head(file->table, file->fd, status, &head) && errno == ETIMEDOUT)
+			return false;
+		is_same = head.hash == file->head_hash;
+	}
+	file->checked_ns = now_ns;
+	if (is_same) {
 		file->status = *status;
 		return true;
 	}
@@ -176,15 +230,16 @@ static int64_t unchanged_since_ns(const struct statx *status, bool is_pinned)
 static struct mapped_file *open_version(struct file_table *table, const struct found_file *found,
 					struct inode_name name, const char *path)
 {
-	int fd = found_file_open(found);
 	struct mapped_file *file;
+	struct head head;
 
-	if (fd < 0)
+	if (!ask_for_head(table, found->path_fd, &found->status, &head))
 		return NULL;
-	file = file_create(table, fd, path);
+	file = file_create(table, found->path_fd, path);
 	file->name = name;
 	file->status = found->status;
-	file->head_hash = hash_head(fd, &file->is_elf);
+	file->head_hash = head.hash;
+	file->is_elf = head.is_elf;
 	file->since_ns = file->checked_ns = clock_now_ns();
 	g_hash_table_insert(table->by_name, &file->name, file);
 	return file;
@@ -197,33 +252,48 @@ struct mapped_file *file_table_open(struct file_table *table, const struct found
 	struct inode_name name = { makedev(status->stx_dev_major, status->stx_dev_minor),
 				   status->stx_ino };
 	struct mapped_file *file = mapped_file_get(g_hash_table_lookup(table->by_name, &name));
+	bool is_in_doubt = false;
 	int64_t since_ns;
 
 	if (file && !check_against(file, status)) {
-		mapped_file_put(file);
-		file = NULL;
+		is_in_doubt = !file->is_rewritten;
+		mapped_file_put(g_steal_pointer(&file));
 		is_pinned = false; /* we have just seen it change, whatever mtime says */
 	}
-	if (!file)
+	if (file)
+		close(found->path_fd);
+	else if (!is_in_doubt)
 		file = open_version(table, found, name, path);
-	if (!file)
+	if (!file) {
+		int cause = is_in_doubt ? ETIMEDOUT : errno;
+
+		errands_close(table->errands, found->path_fd);
+		errno = cause;
 		return NULL;
+	}
 	since_ns = unchanged_since_ns(status, is_pinned);
 	file->since_ns = MIN(file->since_ns, since_ns);
 	return file;
 }
 
 /* On overlayfs and btrfs, stat and mappings disagree, in ways that vary by kernel. So try it. */
-static void learn_mapped_name(struct mapped_file *file)
+static int try_mapping(struct errand *errand)
 {
-	void *address = mmap(TRIAL_ADDRESS, 1, PROT_READ, MAP_PRIVATE, file->fd, 0);
+	int fd = path_fd_open(errand->lent_fd);
 	struct mapping_report mapping;
+	void *address;
 
+	if (fd < 0)
+		return errno;
+	address = mmap(TRIAL_ADDRESS, 1, PROT_READ, MAP_PRIVATE, fd, 0);
+	close(fd);
 	if (address == MAP_FAILED)
-		return;
+		return ENODEV;
 	if (procfs_find_own_mapping(address, &mapping))
-		file->mapped_name = (struct inode_name){ mapping.device, mapping.inode };
+		*(struct inode_name *)errand->form =
+			(struct inode_name){ mapping.device, mapping.inode };
 	munmap(address, 1);
+	return 0;
 }
 
 bool mapped_file_maps_as(struct mapped_file *file, struct inode_name mapped_name)
@@ -231,7 +301,9 @@ bool mapped_file_maps_as(struct mapped_file *file, struct inode_name mapped_name
 	if (name_equal(&file->name, &mapped_name))
 		return true;
 	if (!file->mapped_name.inode)
-		learn_mapped_name(file);
+		run_on_file(file->table, file->fd, &file->status,
+			    &(struct errand){ try_mapping, .form = &file->mapped_name,
+					      sizeof(file->mapped_name) });
 	return name_equal(&file->mapped_name, &mapped_name);
 }
 
@@ -309,11 +381,13 @@ void file_table_expire(struct file_table *table, int64_t time_ns)
 		close_oldest_idle(table);
 }
 
-struct file_table *file_table_create(void (*on_close)(void *context, struct mapped_file *file),
+struct file_table *file_table_create(struct errands *errands,
+				     void (*on_close)(void *context, struct mapped_file *file),
 				     void *context)
 {
 	struct file_table *table = g_new0(struct file_table, 1);
 
+	table->errands = errands;
 	table->all = g_hash_table_new(NULL, NULL);
 	table->by_name = g_hash_table_new(name_hash, name_equal);
 	table->stand_ins = g_hash_table_new(g_str_hash, g_str_equal);

@@ -20,7 +20,7 @@ struct mapped_file {
 	unsigned int references;
 	unsigned int mappings; /* how many of the references come from mappings */
 	uint32_t id;
-	int fd; /* -1 for a stand-in, which only lends its path to unnamed frames */
+	int fd; /* O_PATH. -1 for a stand-in, which only lends its path to unnamed frames */
 	char *path;
 
 	struct inode_name name; /* according to stat */
@@ -39,16 +39,20 @@ struct mapped_file {
 };
 
 /* @on_close is told of each file just before it goes. */
-struct file_table *file_table_create(void (*on_close)(void *context, struct mapped_file *file),
+struct file_table *file_table_create(struct errands *errands,
+				     void (*on_close)(void *context, struct mapped_file *file),
 				     void *context);
 void file_table_destroy(struct file_table *table);
 
 /* Closes the files that nothing has used for minutes. */
 void file_table_expire(struct file_table *table, int64_t time_ns);
 
-/* These return a reference, or NULL. */
+/* These return a reference, or NULL; errno is then ETIMEDOUT if the file does not answer. */
 
-/* @is_pinned: it was reached through a mapping, so it cannot be a namesake of what was mapped. */
+/*
+ * Takes over the descriptor in @found. @is_pinned: it was reached through a mapping, so it cannot
+ * be a namesake of what was mapped.
+ */
 struct mapped_file *file_table_open(struct file_table *table, const struct found_file *found,
 				    const char *path, bool is_pinned);
 /* One that is open already, for when @path leads to it no more. */
@@ -63,7 +67,10 @@ bool mapped_file_maps_as(struct mapped_file *file, struct inode_name mapped_name
 /* Whether reading @file gives what it held at @time_ns, as far as is known. */
 bool mapped_file_is_valid_at(const struct mapped_file *file, int64_t time_ns);
 
-/* Looks at the file again, and returns false if it has been rewritten. */
+/* Looks at the file again, and returns false if it has been rewritten, or may have been. */
 bool mapped_file_check(struct mapped_file *file);
+
+/* An envelope with the file open for reading; or -1, with errno set. */
+int mapped_file_envelope(const struct mapped_file *file);
 
 #endif

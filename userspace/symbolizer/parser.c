@@ -12,10 +12,10 @@
 #include "util/clock.h"
 
 #define DEFAULT_TIMEOUT_NS (120 * NS_PER_S)
-#define TICK_NS (SANDBOX_TICK_MS * NS_PER_MS)
+#define TICK_NS (SPAWN_TICK_MS * NS_PER_MS)
+/* The child waits for nothing but files, so this long without running means that one has hung. */
+#define BLOCKED_NS (2 * NS_PER_S)
 #define REST_NS NS_PER_S
-/* For loading one file, which may take far more than the cache ends up keeping. */
-#define WORKING_BYTES (UINT64_C(2) << 30)
 #define MAX_MESSAGES 20000
 
 static int64_t timeout_ns(const struct parser *parser)
@@ -38,6 +38,8 @@ static void tick(struct parser *parser)
 /* Counts ticks rather than reading a clock, so time spent stopped is not held against the child. */
 static bool receive(struct parser *parser, struct wire_message *message, int64_t *patience_ns)
 {
+	int64_t blocked_ns = 0;
+
 	while (*patience_ns > 0) {
 		ssize_t size = recv(parser->child.socket, message, sizeof(*message), MSG_TRUNC);
 
@@ -46,15 +48,18 @@ static bool receive(struct parser *parser, struct wire_message *message, int64_t
 			message->text[sizeof(message->text) - 1] = '\0';
 			return size == sizeof(*message);
 		}
+		blocked_ns = spawn_is_blocked(&parser->child) ? blocked_ns + TICK_NS : 0;
 		*patience_ns -= TICK_NS;
 		tick(parser);
+		if (blocked_ns >= BLOCKED_NS || symbolizer_is_given_up(parser->options))
+			*patience_ns = 0;
 	}
 	return false;
 }
 
 static int stop(struct parser *parser)
 {
-	int status = parser->child.pid ? sandbox_end(&parser->child) : 0;
+	int status = spawn_end(&parser->child);
 
 	if (parser->memory)
 		munmap(g_steal_pointer(&parser->memory), sizeof(*parser->memory));
@@ -63,24 +68,30 @@ static int stop(struct parser *parser)
 	return status;
 }
 
-static bool spawn(struct parser *parser)
+static bool share_memory(struct parser *parser, int fd)
 {
-	const struct symbolizer_options *options = parser->options;
-	uint64_t max_bytes = 2 * MIN(options->cache_bytes, UINT64_MAX / 8) + WORKING_BYTES;
-	void *memory = mmap(NULL, sizeof(*parser->memory), PROT_READ | PROT_WRITE,
-			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	void *memory;
 
+	if (ftruncate(fd, sizeof(*parser->memory)))
+		return false;
+	memory = mmap(NULL, sizeof(*parser->memory), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (memory == MAP_FAILED)
 		return false;
 	parser->memory = memory;
-	if (!sandbox_fork(&parser->child, memory, max_bytes))
-		return false;
-	if (!parser->child.pid) {
-		if (sandbox_seal(&parser->child))
-			symbolizer_child_serve(parser->child.socket, memory, options);
-		_exit(EXIT_FAILURE);
-	}
-	return true;
+	parser->memory->cache_bytes = parser->options->cache_bytes;
+	parser->memory->inspect = spawn_pack(parser->options->inspect);
+	return packet_send_fd(parser->child.socket, fd);
+}
+
+static bool spawn(struct parser *parser)
+{
+	static const struct spawn_role role = { "stallctl-helper", symbolizer_child_run };
+	int fd = memfd_create("stacks", MFD_CLOEXEC);
+	bool has_started = spawn_start(&parser->child, &role) && share_memory(parser, fd);
+
+	if (fd >= 0)
+		close(fd);
+	return has_started;
 }
 
 bool parser_start(struct parser *parser)
@@ -91,7 +102,7 @@ bool parser_start(struct parser *parser)
 
 	if (parser->child.pid)
 		return true;
-	if (clock_now_ns() < parser->rest_until_ns)
+	if (symbolizer_is_given_up(parser->options) || clock_now_ns() < parser->rest_until_ns)
 		return false;
 	if (!spawn(parser) || !receive(parser, &hello, &patience_ns)) {
 		stop(parser);
@@ -112,10 +123,14 @@ void parser_rest(struct parser *parser)
 
 static void bury(struct parser *parser, bool timed_out)
 {
-	int status = stop(parser);
-	const char *cause = WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it exited";
+	const char *cause;
+	int status;
 
-	if (!parser->has_warned)
+	if (timed_out)
+		spawn_abandon(&parser->child);
+	status = stop(parser);
+	cause = WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it exited";
+	if (!parser->has_warned && !symbolizer_is_given_up(parser->options))
 		log_warning("the process that reads symbols failed (%s); starting another",
 			    timed_out ? "it took too long" : cause);
 	parser->has_warned = true;
@@ -135,7 +150,7 @@ static void pass_forgotten(GArray *ids, struct wire_forgotten *forgotten)
 
 static bool reply(struct parser *parser, const struct wire_message *message, int fd)
 {
-	bool is_sent = message->type == WIRE_WARN || wire_send_fd(parser->child.socket, fd);
+	bool is_sent = message->type == WIRE_WARN || packet_send_fd(parser->child.socket, fd);
 
 	if (fd >= 0)
 		close(fd);
@@ -153,7 +168,7 @@ bool parser_call(struct parser *parser, parser_answer *answer, void *context,
 	pass_forgotten(parser->forgotten_files, &parser->memory->files);
 	pass_forgotten(parser->forgotten_spaces, &parser->memory->spaces);
 	parser->next_tick_ns = clock_now_ns() + TICK_NS / 2;
-	is_well = wire_send_fd(parser->child.socket, -1);
+	is_well = packet_send_fd(parser->child.socket, -1);
 	for (int i = 0; is_well && i < MAX_MESSAGES; i++) {
 		if (!receive(parser, &message, &patience_ns) || message.type > WIRE_WARN)
 			break;
@@ -191,6 +206,8 @@ void parser_init(struct parser *parser, const struct symbolizer_options *options
 
 void parser_deinit(struct parser *parser)
 {
+	/* It may have files to close on a mount that has hung since. */
+	spawn_abandon(&parser->child);
 	stop(parser);
 	g_array_unref(parser->forgotten_files);
 	g_array_unref(parser->forgotten_spaces);

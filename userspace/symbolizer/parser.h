@@ -6,11 +6,11 @@
 #include <glib.h>
 
 #include "symbolizer/protocol.h"
-#include "symbolizer/sandbox.h"
+#include "symbolizer/spawn.h"
 
 struct parser {
 	const struct symbolizer_options *options;
-	struct sandbox child;
+	struct spawned child;
 	unsigned int generation; /* counts children from 1 */
 	struct wire_memory *memory;
 	GArray *forgotten_files, *forgotten_spaces;
@@ -20,7 +20,7 @@ struct parser {
 	bool has_warned;
 };
 
-/* Deals with a message, and returns a descriptor for the child (closed once sent) or -1. */
+/* Deals with a message, and returns an envelope for the child (closed once sent) or -1. */
 typedef int parser_answer(void *context, const struct wire_message *message);
 
 void parser_init(struct parser *parser, const struct symbolizer_options *options);

@@ -51,7 +51,8 @@ static const char *parse_maps_line(char *line, struct mapping_report *mapping)
 	return permissions;
 }
 
-void procfs_visit_maps(pid_t task,
+/* By address, until @visit returns false. @permissions reads like "r-xp". */
+static void visit_maps(pid_t task,
 		       bool (*visit)(void *context, const struct mapping_report *mapping,
 				     const char *permissions),
 		       void *context)
@@ -75,16 +76,20 @@ void procfs_visit_maps(pid_t task,
 	fclose(maps);
 }
 
-static bool collect_code(void *mappings, const struct mapping_report *mapping,
-			 const char *permissions)
+/* Each is followed by its name. */
+static bool pack_code(void *bulk, const struct mapping_report *mapping, const char *permissions)
 {
-	struct mapping_report copy = *mapping;
-
 	if (permissions[2] == 'x' && strcmp(mapping->name, "[vsyscall]") != 0) {
-		copy.name = g_strdup(mapping->name);
-		g_array_append_val(mappings, copy);
+		g_byte_array_append(bulk, (const void *)mapping, sizeof(*mapping));
+		g_byte_array_append(bulk, (const void *)mapping->name, strlen(mapping->name) + 1);
 	}
 	return true;
+}
+
+static int list_code(struct errand *errand)
+{
+	visit_maps(*(const pid_t *)errand->form, pack_code, errand->bulk);
+	return 0;
 }
 
 static void clear_report(void *mapping)
@@ -92,12 +97,24 @@ static void clear_report(void *mapping)
 	g_free((char *)((struct mapping_report *)mapping)->name);
 }
 
-GArray *procfs_read_code_maps(pid_t task)
+GArray *procfs_read_code_maps(struct errands *errands, pid_t pid, pid_t task)
 {
-	GArray *mappings = g_array_new(false, false, sizeof(struct mapping_report));
+	g_autoptr(GByteArray) bulk = g_byte_array_new();
+	char subject[PROCESS_SUBJECT_SIZE];
+	struct errand errand = { list_code, errand_process_subject(subject, pid), &task,
+				 sizeof(task), bulk };
+	struct mapping_report mapping;
+	GArray *mappings;
 
+	if (!errand_run(errands, &errand))
+		return NULL;
+	mappings = g_array_new(false, false, sizeof(mapping));
 	g_array_set_clear_func(mappings, clear_report);
-	procfs_visit_maps(task, collect_code, mappings);
+	for (size_t at = 0; at < bulk->len; at += sizeof(mapping) + strlen(mapping.name) + 1) {
+		memcpy(&mapping, bulk->data + at, sizeof(mapping));
+		mapping.name = g_strdup((const char *)bulk->data + at + sizeof(mapping));
+		g_array_append_val(mappings, mapping);
+	}
 	return mappings;
 }
 
@@ -116,7 +133,7 @@ static bool match_start(void *context, const struct mapping_report *mapping,
 bool procfs_find_own_mapping(const void *address, struct mapping_report *mapping)
 {
 	*mapping = (struct mapping_report){ .start = (uintptr_t)address };
-	procfs_visit_maps(0, match_start, mapping);
+	visit_maps(0, match_start, mapping);
 	return mapping->end;
 }
 

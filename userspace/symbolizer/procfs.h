@@ -8,20 +8,18 @@
 #include <sys/types.h>
 
 #include "kernel/mapping_events.h"
+#include "symbolizer/errands.h"
 
 struct procfs_owner {
 	pid_t inner_pid; /* as the process itself sees it; 0 if unknown */
 	uid_t uid;
 };
 
-/* Visits mappings by address until @visit returns false. @permissions reads like "r-xp". */
-void procfs_visit_maps(pid_t task,
-		       bool (*visit)(void *context, const struct mapping_report *mapping,
-				     const char *permissions),
-		       void *context);
-
-/* The executable ones, as struct mapping_report. The array owns the names. */
-GArray *procfs_read_code_maps(pid_t task);
+/*
+ * The executable mappings that thread @task of process @pid sees, as struct mapping_report. The
+ * array owns the names. NULL if its memory map is stuck.
+ */
+GArray *procfs_read_code_maps(struct errands *errands, pid_t pid, pid_t task);
 
 /* Our own mapping that starts at @address, without its name. */
 bool procfs_find_own_mapping(const void *address, struct mapping_report *mapping);

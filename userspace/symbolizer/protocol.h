@@ -9,6 +9,7 @@
 
 #include <limits.h>
 
+#include "symbolizer/packets.h"
 #include "symbolizer/symbolizer.h"
 #include "symbols/clues.h"
 
@@ -38,12 +39,15 @@ struct wire_frame {
 
 /* Pages that no request reaches are never allocated. */
 struct wire_memory {
+	uint64_t cache_bytes;
+	intptr_t inspect; /* packed */
+
 	enum wire_request_type type;
 	struct wire_forgotten files, spaces;
 
 	uint32_t space;
 	uint32_t mapping_count;
-	struct raw_stack raw;
+	struct raw_stack raw; /* its bytes are in segments */
 	struct mapping mappings[WIRE_MAX_MAPPINGS];
 	char segments[RAW_SEGMENTS][RAW_SEGMENT_MAX_BYTES];
 	struct wire_frame frames[STACK_MAX_DEPTH];
@@ -57,7 +61,7 @@ struct wire_memory {
 
 enum wire_message_type {
 	WIRE_DONE, /* also sent once at the start, from inside the sandbox */
-	WIRE_OPEN, /* these three are answered with one byte, and a descriptor if there is one */
+	WIRE_OPEN, /* these three are answered with one byte, and an envelope if there is a file */
 	WIRE_OPEN_DEBUG,
 	WIRE_OPEN_JIT_MAP,
 	WIRE_WARN,
@@ -78,11 +82,5 @@ struct wire_message {
 	char build_id[WIRE_MAX_BUILD_ID + 1];
 	char text[NAME_MAX + 1]; /* a debuglink or a problem */
 };
-
-/* Sends one byte, with @fd unless that is -1. Never blocks. */
-bool wire_send_fd(int socket, int fd);
-
-/* False if the peer has gone. @fd becomes -1 if none came. */
-bool wire_receive_fd(int socket, int *fd);
 
 #endif

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "symbolizer/request.h"
 
-#include <fcntl.h>
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -89,14 +89,20 @@ static bool is_readable(const struct mapped_file *file)
 
 static int open_file(struct run *run, struct mapped_file *file, const char *path)
 {
+	int envelope;
+
 	file->is_offered = true;
 	if (file->fd < 0 && strcmp(path, VDSO_PATH) != 0)
 		symbolizer_warn(
 			run->symbolizer, path,
 			"the file that was mapped is gone, changed or unreadable, so its frames have no names");
-	if (!mapped_file_check(file) || !is_readable(file) || !admit(run, file->id))
+	if (!is_readable(file) || !admit(run, file->id))
 		return -1;
-	return fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
+	errno = 0;
+	envelope = mapped_file_check(file) ? mapped_file_envelope(file) : -1;
+	if (envelope < 0 && errno == ETIMEDOUT)
+		g_hash_table_add(run->symbolizer->withheld, GUINT_TO_POINTER(file->id));
+	return envelope;
 }
 
 static int open_debug(const struct run *run, const struct mapped_file *file, const char *path,
@@ -113,7 +119,7 @@ static int open_debug(const struct run *run, const struct mapped_file *file, con
 		.debuglink = message->text,
 		.debuginfod = run->symbolizer->debuginfod,
 	};
-	int fd = debug_file_open(&search, message->attempt);
+	int fd = debug_file_open(run->symbolizer->tracker.errands, &search, message->attempt);
 
 	fs_root_put(root);
 	if (fd < 0 && search.debuginfod)
@@ -132,7 +138,7 @@ static int open_jit_map(struct run *run)
 	if (run->request->time_ns < space->jit_map_missed_ns || !admit(run, JIT_MAP))
 		return -1;
 	tracker_identify(&run->symbolizer->tracker, space);
-	fd = perf_map_open(space);
+	fd = perf_map_open(run->symbolizer->tracker.errands, space);
 	if (fd < 0)
 		space->jit_map_missed_ns = clock_now_ns();
 	return fd;
@@ -182,8 +188,7 @@ static void write_stack(struct wire_memory *memory, const struct raw_stack *raw)
 		segment->size = MIN(segment->size, sizeof(memory->segments[i]));
 		if (segment->size)
 			memcpy(memory->segments[i], segment->bytes, segment->size);
-		/* The child has this memory at the same address. */
-		segment->bytes = memory->segments[i];
+		segment->bytes = NULL;
 	}
 	memory->raw = copy;
 }

@@ -14,6 +14,7 @@ struct symbolizer {
 	struct parser parser;
 	struct repeats repeats;
 	struct debuginfod *debuginfod;
+	GHashTable *withheld; /* IDs of files that the child was refused because they hung */
 	GHashTable *warnings; /* those given so far */
 };
 

@@ -6,16 +6,14 @@
 #include <grp.h>
 #include <linux/capability.h>
 #include <seccomp.h>
-#include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "symbolizer/procfs.h"
+#include "symbolizer/spawn.h"
 
 /* The kernel's overflow ID, which is "nobody". Looking the name up could load NSS modules. */
 #define NOBODY 65534
@@ -25,42 +23,6 @@
 #else
 #define KEEPS_STDERR false
 #endif
-
-/* The terminal's signals reach the whole group, and the parent needs us for its last stacks. */
-static void reset_signals(void)
-{
-	sigset_t none;
-
-	for (int number = 1; number < NSIG; number++) {
-		bool is_ignored = number == SIGINT || number == SIGTERM || number == SIGHUP ||
-				  number == SIGQUIT || number == SIGPIPE;
-
-		signal(number, is_ignored ? SIG_IGN : SIG_DFL);
-	}
-	sigemptyset(&none);
-	sigprocmask(SIG_SETMASK, &none, NULL);
-}
-
-static bool unmap_if_shared(void *kept, const struct mapping_report *mapping,
-			    const char *permissions)
-{
-	/* The list of character sets is the one thing that libc itself maps shared. */
-	if (permissions[3] == 's' && mapping->start != (uintptr_t)kept &&
-	    !g_str_has_suffix(mapping->name, "/gconv-modules.cache"))
-		munmap(GSIZE_TO_POINTER(mapping->start), mapping->end - mapping->start);
-	return true;
-}
-
-static bool close_all_but(int socket)
-{
-	for (int fd = 0; fd <= STDERR_FILENO; fd++) {
-		if (fd != socket && !(KEEPS_STDERR && fd == STDERR_FILENO))
-			close(fd);
-	}
-	if (socket > STDERR_FILENO + 1 && close_range(STDERR_FILENO + 1, socket - 1, 0))
-		return false;
-	return !close_range(MAX(socket, STDERR_FILENO) + 1, ~0U, 0);
-}
 
 /* The address space as a whole is left unbounded, since mapped files cost only page cache. */
 static bool limit_memory(uint64_t max_bytes)
@@ -86,53 +48,9 @@ static bool drop_privileges(void)
 	       !prctl(PR_SET_DUMPABLE, 0);
 }
 
-static bool confine(int socket, pid_t parent, const void *shared, uint64_t max_bytes)
+bool sandbox_enter(uint64_t max_bytes)
 {
-	reset_signals();
-	prctl(PR_SET_NAME, "stallctl-helper");
-	/* A replacement would otherwise inherit the module's rings and the capture's index. */
-	procfs_visit_maps(0, unmap_if_shared, (void *)shared);
-	if (!close_all_but(socket) || !limit_memory(max_bytes) || !drop_privileges())
-		return false;
-	/* A change of user clears this, and the parent may have died before it was set. */
-	return !prctl(PR_SET_PDEATHSIG, SIGKILL) && getppid() == parent;
-}
-
-bool sandbox_fork(struct sandbox *sandbox, const void *shared, uint64_t max_bytes)
-{
-	struct timeval tick = { .tv_usec = SANDBOX_TICK_MS * 1000L };
-	pid_t parent = getpid();
-	int sockets[2];
-
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets))
-		return false;
-	setsockopt(sockets[0], SOL_SOCKET, SO_RCVTIMEO, &tick, sizeof(tick));
-	sandbox->pid = fork();
-	if (!sandbox->pid) {
-		sandbox->socket = sockets[1];
-		if (!confine(sandbox->socket, parent, shared, max_bytes))
-			_exit(EXIT_FAILURE);
-		return true;
-	}
-	close(sockets[1]);
-	sandbox->socket = sockets[0];
-	if (sandbox->pid > 0)
-		return true;
-	close(sockets[0]);
-	sandbox->pid = 0;
-	return false;
-}
-
-int sandbox_end(struct sandbox *sandbox)
-{
-	int status = 0;
-
-	kill(sandbox->pid, SIGKILL);
-	while (waitpid(sandbox->pid, &status, 0) < 0 && errno == EINTR)
-		continue;
-	close(sandbox->socket);
-	*sandbox = (struct sandbox){ .socket = -1 };
-	return status;
+	return limit_memory(max_bytes) && drop_privileges() && spawn_tie_to_parent();
 }
 
 /* Allows @call where argument @index, under @mask, equals @value. */
@@ -146,13 +64,14 @@ static bool allow_if(scmp_filter_ctx filter, int call, unsigned int index, uint6
 static bool allow_plain_calls(scmp_filter_ctx filter)
 {
 	static const int calls[] = {
-		SCMP_SYS(read),		SCMP_SYS(pread64),	   SCMP_SYS(lseek),
-		SCMP_SYS(fstat),	SCMP_SYS(close),	   SCMP_SYS(dup),
-		SCMP_SYS(brk),		SCMP_SYS(munmap),	   SCMP_SYS(mremap),
-		SCMP_SYS(madvise),	SCMP_SYS(futex),	   SCMP_SYS(clock_gettime),
-		SCMP_SYS(getpid),	SCMP_SYS(gettid),	   SCMP_SYS(sysinfo),
-		SCMP_SYS(rt_sigaction), SCMP_SYS(rt_sigprocmask),  SCMP_SYS(rt_sigreturn),
-		SCMP_SYS(sigaltstack),	SCMP_SYS(restart_syscall), SCMP_SYS(exit_group),
+		SCMP_SYS(read),		SCMP_SYS(pread64),	  SCMP_SYS(lseek),
+		SCMP_SYS(fstat),	SCMP_SYS(close),	  SCMP_SYS(dup),
+		SCMP_SYS(brk),		SCMP_SYS(munmap),	  SCMP_SYS(mremap),
+		SCMP_SYS(madvise),	SCMP_SYS(futex),	  SCMP_SYS(clock_gettime),
+		SCMP_SYS(getpid),	SCMP_SYS(gettid),	  SCMP_SYS(sysinfo),
+		SCMP_SYS(rt_sigaction), SCMP_SYS(rt_sigprocmask), SCMP_SYS(rt_sigreturn),
+		SCMP_SYS(recvmsg),	SCMP_SYS(sigaltstack),	  SCMP_SYS(restart_syscall),
+		SCMP_SYS(exit_group),
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(calls); i++) {
@@ -177,12 +96,11 @@ static bool allow_narrowed_calls(scmp_filter_ctx filter, int socket)
 	       allow_if(filter, SCMP_SYS(fcntl), 1, all, F_GETFL) &&
 	       allow_if(filter, SCMP_SYS(fcntl), 1, all, F_DUPFD_CLOEXEC) &&
 	       allow_if(filter, SCMP_SYS(tgkill), 0, all, getpid()) &&
-	       allow_if(filter, SCMP_SYS(recvmsg), 0, all, socket) &&
 	       allow_if(filter, SCMP_SYS(sendto), 0, all, socket) &&
 	       (!KEEPS_STDERR || allow_if(filter, SCMP_SYS(write), 0, all, STDERR_FILENO));
 }
 
-bool sandbox_seal(const struct sandbox *sandbox)
+bool sandbox_seal(int socket)
 {
 	/* Refusing, not killing: libc tries to open tunables and catalogues, and can do without. */
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
@@ -190,7 +108,7 @@ bool sandbox_seal(const struct sandbox *sandbox)
 
 	if (!filter)
 		return false;
-	is_sealed = allow_plain_calls(filter) && allow_narrowed_calls(filter, sandbox->socket) &&
+	is_sealed = allow_plain_calls(filter) && allow_narrowed_calls(filter, socket) &&
 		    !seccomp_load(filter);
 	seccomp_release(filter);
 	return is_sealed;

@@ -2,11 +2,13 @@
 #include "symbolizer/side_files.h"
 
 #include <elf.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "symbolizer/packets.h"
 #include "util/clock.h"
 
 #define DEBUG_DIRECTORY "/usr/lib/debug"
@@ -58,65 +60,103 @@ static int keep_if_elf(int fd)
 	return -1;
 }
 
-static int open_candidate(const struct debug_search *search, const struct fs_root *root,
-			  const char *path)
-{
-	struct found_file found;
-	int fd = -1;
+/* A file to look for, and whose it must be. */
+struct side_form {
+	uid_t owner;
+	int64_t born_ns;
+	char path[PATH_MAX];
+};
 
-	if (!found_file_find(&found, root, path, 0))
-		return -1;
-	/* A link must not get the child a file that the program's owner could not read. */
-	if ((found.status.stx_mode & S_IROTH) || found.status.stx_uid == search->owner)
-		fd = keep_if_elf(found_file_open(&found));
-	found_file_release(&found);
-	return fd;
+static int hand_over(struct errand *errand, const struct found_file *found, int fd)
+{
+	int envelope = envelope_seal(fd);
+
+	close(found->path_fd);
+	errand->result_fd = MAX(envelope, 0);
+	return 0;
 }
 
-int debug_file_open(const struct debug_search *search, unsigned int attempt)
+static int open_debug_file(struct errand *errand)
+{
+	const struct side_form *form = errand->form;
+	struct found_file found;
+	bool is_allowed;
+
+	if (!found_file_walk(&found, errand->lent_fd, form->path, 0))
+		return errno;
+	/* A link must not get the child a file that the program's owner could not read. */
+	is_allowed = (found.status.stx_mode & S_IROTH) || found.status.stx_uid == form->owner;
+	return hand_over(errand, &found,
+			 is_allowed ? keep_if_elf(path_fd_open(found.path_fd)) : -1);
+}
+
+/* Anyone can write to /tmp, and an earlier process with this PID may have left its map there. */
+static bool is_own_perf_map(const struct side_form *form, const struct statx *status)
+{
+	int64_t written_ns = file_time_ns(status->stx_mtime);
+
+	if (status->stx_uid != form->owner && status->stx_uid != 0)
+		return false;
+	return status->stx_nlink == 1 && written_ns + FILE_TIME_LAG_NS >= form->born_ns;
+}
+
+static int open_perf_map(struct errand *errand)
+{
+	const struct side_form *form = errand->form;
+	struct found_file found;
+
+	if (!found_file_walk(&found, errand->lent_fd, form->path, O_NOFOLLOW))
+		return errno;
+	return hand_over(errand, &found,
+			 is_own_perf_map(form, &found.status) ? path_fd_open(found.path_fd) : -1);
+}
+
+static int fetch(struct errands *errands, int (*open_it)(struct errand *),
+		 const struct fs_root *root, struct side_form *form)
+{
+	g_autofree char *subject = fs_root_subject(root, form->path);
+	struct errand errand = {
+		open_it,
+		subject,
+		form,
+		offsetof(struct side_form, path) + strlen(form->path) + 1,
+		.lent_fd = fs_root_fd(root),
+	};
+
+	return errand_run(errands, &errand) ? errand.result_fd ?: -1 : -1;
+}
+
+int debug_file_open(struct errands *errands, const struct debug_search *search,
+		    unsigned int attempt)
 {
 	g_autoptr(GPtrArray) paths = candidate_paths(search);
 	const struct fs_root *roots[] = { search->root, NULL };
+	struct side_form form = { .owner = search->owner };
 
 	for (size_t i = search->root ? 0 : 1; i < G_N_ELEMENTS(roots); i++) {
 		for (unsigned int j = 0; j < paths->len; j++) {
-			int fd = open_candidate(search, roots[i], paths->pdata[j]);
+			int envelope;
 
-			if (fd < 0)
+			g_strlcpy(form.path, paths->pdata[j], sizeof(form.path));
+			envelope = fetch(errands, open_debug_file, roots[i], &form);
+			if (envelope < 0)
 				continue;
 			if (!attempt--)
-				return fd;
-			close(fd);
+				return envelope;
+			close(envelope);
 		}
 	}
 	if (attempt || !search->debuginfod || !is_build_id(search->build_id))
 		return -1;
-	return keep_if_elf(debuginfod_fetch(search->debuginfod, search->build_id));
+	return envelope_seal(keep_if_elf(debuginfod_fetch(search->debuginfod, search->build_id)));
 }
 
-/* Anyone can write to /tmp, and an earlier process with this PID may have left its map there. */
-static bool is_perf_map_of(const struct space *space, const struct statx *status)
+int perf_map_open(struct errands *errands, const struct space *space)
 {
-	int64_t written_ns = file_time_ns(status->stx_mtime);
-
-	if (status->stx_uid != space->owner.uid && status->stx_uid != 0)
-		return false;
-	return status->stx_nlink == 1 && written_ns + FILE_TIME_LAG_NS >= space->born_ns;
-}
-
-int perf_map_open(const struct space *space)
-{
-	struct found_file found;
-	char path[64];
-	int fd = -1;
+	struct side_form form = { space->owner.uid, space->born_ns };
 
 	if (!space->root || !space->owner.inner_pid)
 		return -1;
-	snprintf(path, sizeof(path), "/tmp/perf-%d.map", space->owner.inner_pid);
-	if (!found_file_find(&found, space->root, path, O_NOFOLLOW))
-		return -1;
-	if (is_perf_map_of(space, &found.status))
-		fd = found_file_open(&found);
-	found_file_release(&found);
-	return fd;
+	snprintf(form.path, sizeof(form.path), "/tmp/perf-%d.map", space->owner.inner_pid);
+	return fetch(errands, open_perf_map, space->root, &form);
 }

@@ -14,9 +14,10 @@ struct debug_search {
 	struct debuginfod *debuginfod; /* NULL unless it is to be used */
 };
 
-/* Opens the candidate that comes after @attempt others, or returns -1. */
-int debug_file_open(const struct debug_search *search, unsigned int attempt);
+/* Both return an envelope, or -1. This is the candidate that comes after @attempt others. */
+int debug_file_open(struct errands *errands, const struct debug_search *search,
+		    unsigned int attempt);
 
-int perf_map_open(const struct space *space);
+int perf_map_open(struct errands *errands, const struct space *space);
 
 #endif

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "symbolizer/reply.h"
 #include "symbolizer/request.h"
@@ -46,6 +47,11 @@ static void retry_downloads(struct symbolizer *symbolizer, int64_t time_ns)
 	symbolizer->repeats = (struct repeats){};
 }
 
+static bool is_patient(void *options)
+{
+	return !symbolizer_is_given_up(options);
+}
+
 static int start(struct symbolizer *symbolizer, struct error *error)
 {
 	struct tracker *tracker = &symbolizer->tracker;
@@ -70,9 +76,12 @@ struct symbolizer *symbolizer_create(const struct symbolizer_options *options, s
 	raise_descriptor_limit();
 	symbolizer->options = *options;
 	symbolizer->warnings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	symbolizer->withheld = g_hash_table_new(NULL, NULL);
 	parser_init(&symbolizer->parser, &symbolizer->options);
 	tracker->options = &symbolizer->options;
-	tracker->files = file_table_create(forget_file, &symbolizer->parser);
+	tracker->errands = tracker->roots.errands =
+		errands_create(is_patient, &symbolizer->options);
+	tracker->files = file_table_create(tracker->errands, forget_file, &symbolizer->parser);
 	space_table_init(&tracker->spaces, forget_space, &symbolizer->parser);
 	if (start(symbolizer, error)) {
 		symbolizer_destroy(symbolizer);
@@ -89,7 +98,9 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 	mapping_events_destroy(symbolizer->tracker.events);
 	space_table_deinit(&symbolizer->tracker.spaces);
 	file_table_destroy(symbolizer->tracker.files);
+	errands_destroy(symbolizer->tracker.errands);
 	parser_deinit(&symbolizer->parser);
+	g_hash_table_unref(symbolizer->withheld);
 	repeats_deinit(&symbolizer->repeats);
 	g_hash_table_unref(symbolizer->warnings);
 	g_free(symbolizer);
@@ -116,8 +127,19 @@ void symbolizer_cpu_online(struct symbolizer *symbolizer, unsigned int cpu)
 	mapping_events_reopen(symbolizer->tracker.events, cpu);
 }
 
+/* The child remembers a refusal until it is told to forget the file. */
+static gboolean offer_again(void *id, void *unused, void *parser)
+{
+	parser_forget_file(parser, GPOINTER_TO_UINT(id));
+	return true;
+}
+
 void symbolizer_expire(struct symbolizer *symbolizer, int64_t time_ns)
 {
+	if (errands_have_recovered(symbolizer->tracker.errands)) {
+		g_hash_table_foreach_remove(symbolizer->withheld, offer_again, &symbolizer->parser);
+		tracker_retry(&symbolizer->tracker);
+	}
 	space_table_expire(&symbolizer->tracker.spaces, time_ns);
 	file_table_expire(symbolizer->tracker.files, time_ns);
 	if (symbolizer->debuginfod)
@@ -222,23 +244,29 @@ uint64_t symbolizer_lost(const struct symbolizer *symbolizer)
 	return mapping_events_lost(symbolizer->tracker.events);
 }
 
+struct errands *symbolizer_errands(const struct symbolizer *symbolizer)
+{
+	return symbolizer->tracker.errands;
+}
+
 struct mapped_file *symbolizer_open_path(struct symbolizer *symbolizer, const char *path,
 					 struct error *error)
 {
-	g_autofree char *real_path = realpath(path, NULL);
+	g_autofree char *here = g_get_current_dir();
+	g_autofree char *whole = g_build_filename(*path == '/' ? "" : here, path, NULL);
 	struct mapped_file *file = NULL;
 	struct found_file found;
-	int cause;
 
-	if (found_file_find(&found, NULL, path, 0)) {
+	if (found_file_find(symbolizer->tracker.errands, &found, NULL, whole, NULL)) {
+		g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", found.path_fd);
+		g_autofree char *real_path = g_file_read_link(link, NULL);
+
 		file = file_table_open(symbolizer->tracker.files, &found, real_path ?: path, false);
-		cause = errno;
-		found_file_release(&found);
-	} else {
-		cause = errno;
 	}
 	if (!file)
 		error_set(error, "cannot open %s: %s", path,
-			  cause == ENOEXEC ? "not a regular file" : strerror(cause));
+			  errno == ENOEXEC   ? "not a regular file" :
+			  errno == ETIMEDOUT ? "its file system does not answer" :
+					       strerror(errno));
 	return file;
 }

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Turns raw stacks of any process into named ones. This side runs as root: it follows mappings
- * and opens files, but parses none. An unprivileged child does that, and is replaced if it dies.
+ * Turns raw stacks of any process into named ones. This side runs as root and follows mappings. It
+ * has files opened by errands and parsed by an unprivileged child, so none of its waits is for
+ * good.
  */
 #ifndef STALLCTL_SYMBOLIZER_SYMBOLIZER_H
 #define STALLCTL_SYMBOLIZER_SYMBOLIZER_H
@@ -39,7 +40,14 @@ struct symbolizer_options {
 	/* A child has started, the first or a replacement. */
 	void (*on_child)(void *context, pid_t child);
 	void *context;
+	/* Optional. Once another thread has set it, nothing more is waited for, or named. */
+	const _Atomic bool *is_given_up;
 };
+
+static inline bool symbolizer_is_given_up(const struct symbolizer_options *options)
+{
+	return options->is_given_up && *options->is_given_up;
+}
 
 struct symbolizer;
 
@@ -78,6 +86,9 @@ void symbolizer_usage(const struct symbolizer *symbolizer, struct symbol_usage *
 /* How many mapping events the kernel dropped. */
 uint64_t symbolizer_lost(const struct symbolizer *symbolizer);
 
+/* For the caller's own looks at traced processes, so that each hang is waited for once. */
+struct errands *symbolizer_errands(const struct symbolizer *symbolizer);
+
 /* The same object that on_file will give for this file, with a reference. */
 struct mapped_file *symbolizer_open_path(struct symbolizer *symbolizer, const char *path,
 					 struct error *error);
@@ -85,7 +96,7 @@ struct mapped_file *symbolizer_open_path(struct symbolizer *symbolizer, const ch
 struct mapped_file *mapped_file_get(struct mapped_file *file);
 void mapped_file_put(struct mapped_file *file);
 uint32_t mapped_file_id(const struct mapped_file *file); /* never reused */
-int mapped_file_fd(const struct mapped_file *file);
+int mapped_file_fd(const struct mapped_file *file); /* O_PATH */
 const char *mapped_file_path(const struct mapped_file *file);
 bool mapped_file_is_mapped(const struct mapped_file *file); /* by a process not yet expired */
 

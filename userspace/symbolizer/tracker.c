@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "symbolizer/tracker.h"
 
+#include <errno.h>
+
 #include "util/clock.h"
 
 /* How far up the family to ask about a process that went before we could look at it. */
@@ -12,7 +14,10 @@ static void read_events(struct tracker *tracker)
 	tracker->read_until_ns = mapping_events_read(tracker->events);
 }
 
-/* Returns a thread whose directory in /proc shows the space, or 0. Notes its root on the way. */
+/*
+ * Returns a thread whose directory in /proc shows the space, or 0. Notes its root on the way. A
+ * process that does not answer is there all the same.
+ */
 static pid_t visit(struct tracker *tracker, struct space *space)
 {
 	pid_t task = space->pid;
@@ -20,11 +25,13 @@ static pid_t visit(struct tracker *tracker, struct space *space)
 
 	if (space_has_ended(space))
 		return 0;
-	root = fs_root_of_task(&tracker->roots, task);
+	root = fs_root_of_task(&tracker->roots, space->pid, task);
+	if (!root && errno == ETIMEDOUT)
+		return task;
 	if (!root) {
 		space_table_suspect(&tracker->spaces, space, clock_now_ns());
 		task = procfs_other_thread(space->pid);
-		root = task ? fs_root_of_task(&tracker->roots, task) : NULL;
+		root = task ? fs_root_of_task(&tracker->roots, space->pid, task) : NULL;
 	}
 	if (!root)
 		return 0;
@@ -54,18 +61,27 @@ static void guess_root(struct tracker *tracker, struct space *space)
 	}
 }
 
-static bool read_maps(struct tracker *tracker, struct space *space)
+enum maps_outcome {
+	MAPS_READ,
+	MAPS_GONE,
+	MAPS_STUCK,
+};
+
+static enum maps_outcome read_maps(struct tracker *tracker, struct space *space)
 {
 	struct maps_snapshot snapshot = { .time_ns = clock_now_ns() };
 	pid_t task = visit(tracker, space);
-	g_autoptr(GArray) mappings = task ? procfs_read_code_maps(task) : NULL;
+	g_autoptr(GArray) mappings =
+		task ? procfs_read_code_maps(tracker->errands, space->pid, task) : NULL;
 
+	if (task && !mappings)
+		return MAPS_STUCK;
 	if (!mappings || !mappings->len)
-		return false;
+		return MAPS_GONE;
 	/* Only events can tell whether that was this space still, and what in it is recent. */
 	read_events(tracker);
 	if (space_has_ended(space))
-		return false;
+		return MAPS_GONE;
 	snapshot.mappings = mappings;
 	snapshot.gap = space->gap;
 	snapshot.unreported_since_ns =
@@ -74,7 +90,7 @@ static bool read_maps(struct tracker *tracker, struct space *space)
 	regions_reconcile(&space->regions, &snapshot);
 	if (space->gap.until_ns <= snapshot.time_ns)
 		space->gap = (struct period){ 0 };
-	return true;
+	return MAPS_READ;
 }
 
 static bool needs_maps(const struct space *space)
@@ -107,10 +123,17 @@ static void complete(struct tracker *tracker, struct space *space)
 	unsigned int count = 0;
 
 	while (space && count < MAX_ANCESTORS && needs_maps(space)) {
-		if (read_maps(tracker, space)) {
-			mark_complete(tracker, space);
-			break;
+		enum maps_outcome outcome = read_maps(tracker, space);
+
+		/* It stays incomplete, but must not offer what a lost event may have replaced. */
+		if (outcome == MAPS_STUCK && space->gap.until_ns) {
+			regions_distrust(&space->regions, space->gap);
+			space->is_view_stale = true;
 		}
+		if (outcome == MAPS_READ)
+			mark_complete(tracker, space);
+		if (outcome != MAPS_GONE)
+			break;
 		gone[count++] = space;
 		space = space->is_partial ? parent_of(tracker, space) : NULL;
 	}
@@ -129,7 +152,8 @@ static struct file_search begin_search(struct tracker *tracker, struct space *sp
 	if (task && !space->owner.inner_pid)
 		procfs_read_owner(task, &space->owner);
 	guess_root(tracker, space);
-	return (struct file_search){ .files = tracker->files, .task = task, .root = space->root };
+	return (struct file_search){ tracker->files, tracker->errands, space->pid, task,
+				     space->root };
 }
 
 void tracker_identify(struct tracker *tracker, struct space *space)
@@ -178,6 +202,7 @@ static void announce(struct tracker *tracker, struct space *space, struct region
 		 * time. */
 		is_current = search->task && region->period.until_ns == FOREVER;
 		file = backing_open(region->backing, search, is_current ? FOREVER : since_ns);
+		region->is_announced = file || errno != ETIMEDOUT;
 	}
 	if (file && file->is_elf && options->on_file)
 		options->on_file(options->context, space->pid, file, since_ns);
@@ -213,6 +238,16 @@ void tracker_poll(struct tracker *tracker)
 	settle(tracker);
 }
 
+static void reconsider(void *pid, void *space, void *spaces)
+{
+	space_table_changed(spaces, space);
+}
+
+void tracker_retry(struct tracker *tracker)
+{
+	g_hash_table_foreach(tracker->spaces.newest, reconsider, &tracker->spaces);
+}
+
 void tracker_watch(struct tracker *tracker, pid_t pid, int64_t time_ns)
 {
 	read_events(tracker);
@@ -222,7 +257,7 @@ void tracker_watch(struct tracker *tracker, pid_t pid, int64_t time_ns)
 
 struct space *tracker_view(struct tracker *tracker, pid_t pid, int64_t time_ns)
 {
-	struct file_search search = { .files = tracker->files };
+	struct file_search search = { tracker->files, tracker->errands };
 	struct space_view *old;
 	struct space *space;
 

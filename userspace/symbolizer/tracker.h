@@ -11,12 +11,16 @@ struct tracker {
 	struct mapping_events *events;
 	struct space_table spaces;
 	struct file_table *files;
-	GList *roots;
+	struct errands *errands;
+	struct fs_roots roots;
 	int64_t read_until_ns;
 };
 
 void tracker_poll(struct tracker *tracker);
 void tracker_watch(struct tracker *tracker, pid_t pid, int64_t time_ns);
+
+/* Something that hung is back: looks again for all that could not be read. */
+void tracker_retry(struct tracker *tracker);
 
 /* The space of @pid, with its view set for @time_ns. Polling leaves that view alone. */
 struct space *tracker_view(struct tracker *tracker, pid_t pid, int64_t time_ns);

@@ -15,11 +15,7 @@
 #include "stage.h"
 #include "symbolizer/reply.h"
 
-#ifdef __SANITIZE_ADDRESS__
-#define CHILD_DESCRIPTORS 2 /* its socket, and standard error for the sanitizers */
-#else
-#define CHILD_DESCRIPTORS 1
-#endif
+#define CHILD_DESCRIPTORS 4 /* the standard three, and its socket */
 
 enum deed {
 	FIND_LEAF,
@@ -140,6 +136,34 @@ static void child_inherits_no_descriptors_or_shared_memory(void **state)
 	assert_int_equal(count_matches(maps, "w-s "), 1);
 	assert_int_equal(count_descriptors(stage.child), CHILD_DESCRIPTORS);
 	munmap(ring, 1);
+}
+
+static bool child_memory_holds(const char *text)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/mem", stage.child);
+	g_autofree char *copy = g_malloc0(strlen(text));
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	assert_true(fd >= 0);
+	if (pread(fd, copy, strlen(text), (off_t)(uintptr_t)text) < 0)
+		assert_int_equal(errno, EIO);
+	close(fd);
+	return !memcmp(copy, text, strlen(text));
+}
+
+static void replacement_inherits_no_memory_or_environment(void **state)
+{
+	g_autofree char *secret = g_strdup_printf("another user's stack, %d", getpid());
+	struct own_stack sample = actor_run("./alpha sample");
+	g_autofree char *environment = NULL;
+
+	setenv("SECRET", secret, true);
+	kill(stage.child, SIGKILL);
+	assert_stack(&sample, ALPHA_STACK);
+	assert_int_equal(stage.children, 2);
+	assert_false(child_memory_holds(secret));
+	environment = read_child_entry("environ");
+	assert_true(!*environment || g_str_has_prefix(environment, "LD_LIBRARY_PATH="));
 }
 
 static void child_is_refused_all_but_computing(void **state)
@@ -297,6 +321,7 @@ int main(void)
 		stage_test(inspection_answers_for_elf_files_only),
 		stage_test(child_has_no_privileges),
 		stage_test(child_inherits_no_descriptors_or_shared_memory),
+		stage_test(replacement_inherits_no_memory_or_environment),
 		stage_test(child_is_refused_all_but_computing),
 		stage_test(child_ignores_the_terminal),
 		stage_test(stopped_child_dies_with_its_parent),
