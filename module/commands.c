@@ -133,21 +133,6 @@ int ss_command_stop(struct ss_recording *recording, struct genl_info *info)
 	return 0;
 }
 
-int ss_command_set_helper(struct ss_recording *recording, struct genl_info *info)
-{
-	const struct nlattr *pids = info->attrs[STALLSNOOP_A_PIDS];
-	struct pid *process;
-
-	if (!pids || nla_len(pids) != sizeof(u32))
-		return ss_refuse(info, -EINVAL, "one process ID is needed");
-	process = find_process(nla_get_u32(pids));
-	if (!process)
-		return ss_refuse(info, -ESRCH, "no such process");
-	ss_recording_set_helper(recording, process);
-	put_pid(process);
-	return 0;
-}
-
 static bool is_valid_argument(const struct stallsnoop_argument *argument)
 {
 	return argument->operand <= STALLSNOOP_OPERAND_MEMORY &&
@@ -194,12 +179,14 @@ static int add_probe(struct ss_recording *recording, struct file *file, struct g
 		return ss_refuse(info, -ERANGE, "a period is too long");
 	if (spec.period && (!spec.argument_count || spec.flags & STALLSNOOP_PROBE_RETURN))
 		return ss_refuse(info, -EINVAL, "a sampled probe needs a size, and has no return");
-	err = ss_uprobes_add(recording, file, &spec);
+	if (spec.semaphore % sizeof(short))
+		return ss_refuse(info, -EINVAL, "the semaphore is not aligned");
+	err = ss_uprobes_add(recording, file, u64_or_zero(info, STALLSNOOP_A_STAMP), &spec);
 	if (err == -ENOSPC)
 		return ss_refuse(info, err, "the recording has its maximum of probes");
 	if (err == -ESTALE)
-		return ss_refuse(info, err, "another recording still probes the file's old code");
-	return err ? ss_refuse(info, err, "the kernel cannot place a probe there") : 0;
+		return ss_refuse(info, err, "the file has changed since its stamp was taken");
+	return err;
 }
 
 static int add_coroutines(struct ss_recording *recording, struct file *file, struct genl_info *info)
@@ -216,27 +203,39 @@ static int add_coroutines(struct ss_recording *recording, struct file *file, str
 	return err;
 }
 
-static int refresh_file(struct ss_recording *recording, struct file *file, struct genl_info *info)
+static int stamp_file(struct file *file, struct genl_info *info)
 {
-	int err = ss_uprobes_refresh(recording, file);
+	u64 stamp;
+	int err = ss_uprobes_stamp(file, &stamp);
 
-	if (err == -ESTALE)
-		return ss_refuse(info, err, "the file has changed since it was probed");
-	return err ? ss_refuse(info, err, "the kernel cannot plant the file's probes") : 0;
+	if (err)
+		return ss_refuse(info, err, "the file is being written");
+	return ss_reply_with(info, STALLSNOOP_A_STAMP, &stamp, sizeof(stamp));
+}
+
+static int plant_file(struct ss_recording *recording, struct file *file, struct genl_info *info)
+{
+	struct stallsnoop_planting outcome =
+		ss_uprobes_plant(recording, file, info->attrs[STALLSNOOP_A_AGAIN],
+				 u32_or_zero(info, STALLSNOOP_A_WAIT_MS));
+
+	return ss_reply_with(info, STALLSNOOP_A_PLANTING, &outcome, sizeof(outcome));
 }
 
 static int act_on_file(struct ss_recording *recording, struct file *file, struct genl_info *info)
 {
 	/* This also keeps a recording from holding itself, or another, for ever. */
-	if (!S_ISREG(file_inode(file)->i_mode) || !(file->f_mode & FMODE_READ))
-		return ss_refuse(info, -EINVAL, "not a regular file that is open for reading");
+	if (!S_ISREG(file_inode(file)->i_mode))
+		return ss_refuse(info, -EINVAL, "not a regular file");
 	switch (info->genlhdr->cmd) {
+	case STALLSNOOP_CMD_STAMP_FILE:
+		return stamp_file(file, info);
 	case STALLSNOOP_CMD_ADD_PROBE:
 		return add_probe(recording, file, info);
 	case STALLSNOOP_CMD_ADD_COROUTINES:
 		return add_coroutines(recording, file, info);
-	case STALLSNOOP_CMD_REFRESH_FILE:
-		return refresh_file(recording, file, info);
+	case STALLSNOOP_CMD_PLANT_FILE:
+		return plant_file(recording, file, info);
 	default:
 		ss_uprobes_remove(recording, file);
 		ss_coroutines_remove(recording, file);
@@ -250,9 +249,9 @@ int ss_command_on_file(struct ss_recording *recording, struct genl_info *info)
 	struct file *file;
 	int err;
 
-	if (recording->state != SS_STARTED)
-		return ss_refuse(info, -EINVAL, "the recording is not running");
-	file = fd ? fget(nla_get_u32(fd)) : NULL;
+	if (READ_ONCE(recording->state) != SS_STARTED)
+		return ss_refuse(info, -ESHUTDOWN, "the recording is not running");
+	file = fd ? fget_raw(nla_get_u32(fd)) : NULL;
 	if (!file)
 		return ss_refuse(info, -EBADF, "an open file is needed");
 	err = act_on_file(recording, file, info);

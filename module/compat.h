@@ -77,6 +77,17 @@ static inline u64 ss_mtime_ns(const struct inode *inode)
 	return (u64)mtime.tv_sec * NSEC_PER_SEC + mtime.tv_nsec;
 }
 
+static inline u64 ss_ctime_ns(const struct inode *inode)
+{
+#ifdef HAVE_INODE_GET_CTIME
+	struct timespec64 ctime = inode_get_ctime(inode);
+#else
+	struct timespec64 ctime = inode->i_ctime;
+#endif
+
+	return (u64)ctime.tv_sec * NSEC_PER_SEC + ctime.tv_nsec;
+}
+
 struct ss_uprobe {
 	struct uprobe_consumer consumer;
 	struct inode *inode;

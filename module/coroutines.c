@@ -75,20 +75,45 @@ static const struct inode *executable_inode(void)
 	return file == rcu_access_pointer(current->mm->exe_file) ? inode : NULL;
 }
 
-void ss_coroutine_find(struct ss_recording *recording, struct ss_coroutine *coroutine)
+static const struct layout *find_layout(struct ss_recording *recording,
+					const struct inode *executable)
 {
-	const struct inode *executable;
-	struct ss_coroutine found;
 	struct layout *layout;
 
-	rcu_read_lock();
-	executable = executable_inode();
 	list_for_each_entry_rcu(layout, &recording->layouts, link) {
-		if (layout->inode != executable)
-			continue;
-		if (follow(&layout->offsets, &found))
-			*coroutine = found;
-		break;
+		if (layout->inode == executable)
+			return layout;
 	}
+	return NULL;
+}
+
+void ss_coroutine_find(struct ss_recording *recording, struct ss_coroutine *coroutine)
+{
+	const struct layout *layout;
+	struct ss_coroutine found;
+
+	rcu_read_lock();
+	layout = find_layout(recording, executable_inode());
+	if (layout && follow(&layout->offsets, &found))
+		*coroutine = found;
 	rcu_read_unlock();
+}
+
+/* If the task does run, it may free its mm under us. */
+bool ss_coroutines_of(struct ss_recording *recording, const struct task_struct *task,
+		      struct stallsnoop_coroutines *offsets)
+{
+	struct mm_struct *mm = READ_ONCE(task->mm);
+	const struct layout *layout;
+	struct inode *inode;
+	struct file *file;
+
+	if (!mm || list_empty(&recording->layouts) ||
+	    copy_from_kernel_nofault(&file, (void __force *)&mm->exe_file, sizeof(file)) || !file ||
+	    copy_from_kernel_nofault(&inode, &file->f_inode, sizeof(inode)))
+		return false;
+	layout = find_layout(recording, inode);
+	if (layout)
+		*offsets = layout->offsets;
+	return layout;
 }

@@ -19,4 +19,8 @@ void ss_coroutines_remove(struct ss_recording *recording, struct file *file);
 /* For the current task, which has an mm. Leaves @coroutine alone if there is none, or in doubt. */
 void ss_coroutine_find(struct ss_recording *recording, struct ss_coroutine *coroutine);
 
+/* Under RCU. The layout for any task, which is right only if that has not run meanwhile. */
+bool ss_coroutines_of(struct ss_recording *recording, const struct task_struct *task,
+		      struct stallsnoop_coroutines *offsets);
+
 #endif

@@ -60,9 +60,12 @@ static int __init stallsnoop_init(void)
 	err = ss_timer_init();
 	if (err)
 		goto exit_hotplug;
-	err = ss_netlink_init();
+	err = ss_uprobes_init();
 	if (err)
 		goto exit_timer;
+	err = ss_netlink_init();
+	if (err)
+		goto exit_uprobes;
 	err = ss_device_init();
 	if (err)
 		goto exit_netlink;
@@ -70,6 +73,8 @@ static int __init stallsnoop_init(void)
 
 exit_netlink:
 	ss_netlink_exit();
+exit_uprobes:
+	ss_uprobes_exit();
 exit_timer:
 	ss_timer_exit();
 exit_hotplug:
@@ -77,11 +82,12 @@ exit_hotplug:
 	return err;
 }
 
-/* Each recording holds the module through its file, so none is left. */
+/* Each recording holds the module, and so does each probed file, so none is left. */
 static void __exit stallsnoop_exit(void)
 {
 	ss_device_exit();
 	ss_netlink_exit();
+	ss_uprobes_exit();
 	ss_timer_exit();
 	ss_hotplug_exit();
 }

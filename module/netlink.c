@@ -28,6 +28,10 @@ static const struct nla_policy policy[STALLSNOOP_A_MAX + 1] = {
 	[STALLSNOOP_A_STOP_SIGNALS] = { .type = NLA_U64 },
 	[STALLSNOOP_A_RESUME_SIGNALS] = { .type = NLA_U64 },
 	[STALLSNOOP_A_CURSOR] = { .type = NLA_U32 },
+	[STALLSNOOP_A_WAITING_SINCE_NS] = { .type = NLA_U64 },
+	[STALLSNOOP_A_STAMP] = { .type = NLA_U64 },
+	[STALLSNOOP_A_AGAIN] = { .type = NLA_FLAG },
+	[STALLSNOOP_A_WAIT_MS] = NLA_POLICY_MAX(NLA_U32, STALLSNOOP_MAX_WAIT_MS),
 	[STALLSNOOP_A_FILE_FD] = { .type = NLA_U32 },
 	[STALLSNOOP_A_OFFSET] = { .type = NLA_U64 },
 	[STALLSNOOP_A_SEMAPHORE_OFFSET] = { .type = NLA_U64 },
@@ -44,8 +48,7 @@ static const struct nla_policy policy[STALLSNOOP_A_MAX + 1] = {
 };
 
 static int reply(struct genl_info *info, size_t size,
-		 int (*fill)(struct sk_buff *, struct genl_info *, struct ss_recording *),
-		 struct ss_recording *recording)
+		 int (*fill)(struct sk_buff *, struct genl_info *, void *), void *subject)
 {
 	struct sk_buff *message = genlmsg_new(size, GFP_KERNEL);
 	void *header;
@@ -54,13 +57,33 @@ static int reply(struct genl_info *info, size_t size,
 	if (!message)
 		return -ENOMEM;
 	header = genlmsg_put_reply(message, info, &family, 0, info->genlhdr->cmd);
-	err = header ? fill(message, info, recording) : -EMSGSIZE;
+	err = header ? fill(message, info, subject) : -EMSGSIZE;
 	if (err) {
 		nlmsg_free(message);
 		return err;
 	}
 	genlmsg_end(message, header);
 	return genlmsg_reply(message, info);
+}
+
+struct single {
+	int attribute;
+	const void *value;
+	size_t size;
+};
+
+static int fill_single(struct sk_buff *message, struct genl_info *info, void *subject)
+{
+	const struct single *single = subject;
+
+	return nla_put(message, single->attribute, single->size, single->value);
+}
+
+int ss_reply_with(struct genl_info *info, int attribute, const void *value, size_t size)
+{
+	struct single single = { attribute, value, size };
+
+	return reply(info, nla_total_size(size), fill_single, &single);
 }
 
 static int put_u64(struct sk_buff *message, int attribute, u64 value)
@@ -94,7 +117,7 @@ static int put_recording(struct ss_recording *recording, struct pid *owner, void
 	return 0;
 }
 
-static int fill_info(struct sk_buff *message, struct genl_info *info, struct ss_recording *unused)
+static int fill_info(struct sk_buff *message, struct genl_info *info, void *unused)
 {
 	if (nla_put_u32(message, STALLSNOOP_A_ABI_VERSION, STALLSNOOP_ABI_VERSION) ||
 	    nla_put_string(message, STALLSNOOP_A_MODULE_VERSION, STALLSNOOP_VERSION) ||
@@ -109,19 +132,21 @@ static int fill_info(struct sk_buff *message, struct genl_info *info, struct ss_
 	return ss_for_each_recording(put_recording, message);
 }
 
-static int fill_snapshot(struct sk_buff *message, struct genl_info *info,
-			 struct ss_recording *recording)
+static int fill_snapshot(struct sk_buff *message, struct genl_info *info, void *subject)
 {
+	const struct nlattr *since = info->attrs[STALLSNOOP_A_WAITING_SINCE_NS];
 	const struct nlattr *start = info->attrs[STALLSNOOP_A_CURSOR];
+	struct ss_recording *recording = subject;
 	u32 cursor = start ? nla_get_u32(start) : 0;
 	struct stallsnoop_snapshot snapshot;
 
 	if (recording->state != SS_STARTED)
-		return ss_refuse(info, -EINVAL, "the recording is not running");
+		return ss_refuse(info, -ESHUTDOWN, "the recording is not running");
 	if (put_u64(message, STALLSNOOP_A_MISSED_THREADS, READ_ONCE(recording->threads.missed)))
 		return -EMSGSIZE;
 	for (int i = 0; i < STALLSNOOP_SNAPSHOT_BATCH; i++) {
-		if (!ss_snapshot_next(recording, &cursor, &snapshot))
+		if (!ss_snapshot_next(recording, since ? nla_get_u64(since) : 0, &cursor,
+				      &snapshot))
 			return 0;
 		if (nla_put(message, STALLSNOOP_A_THREAD, sizeof(snapshot), &snapshot))
 			return -EMSGSIZE;
@@ -130,8 +155,7 @@ static int fill_snapshot(struct sk_buff *message, struct genl_info *info,
 }
 
 /* Saves the tool from reading all of /proc/kallsyms, and is right as modules come and go. */
-static int fill_symbols(struct sk_buff *message, struct genl_info *info,
-			struct ss_recording *unused)
+static int fill_symbols(struct sk_buff *message, struct genl_info *info, void *unused)
 {
 	const struct nlattr *addresses = info->attrs[STALLSNOOP_A_ADDRESSES];
 
@@ -159,8 +183,9 @@ static int dispatch_locked(struct ss_recording *recording, struct genl_info *inf
 		return ss_command_start(recording, info);
 	case STALLSNOOP_CMD_STOP:
 		return ss_command_stop(recording, info);
-	case STALLSNOOP_CMD_SET_HELPER:
-		return ss_command_set_helper(recording, info);
+	case STALLSNOOP_CMD_EXCLUDE_CHILDREN:
+		ss_recording_exclude_children(recording);
+		return 0;
 	case STALLSNOOP_CMD_SNAPSHOT:
 		return reply(info, (STALLSNOOP_SNAPSHOT_BATCH + 1) * snapshot_size, fill_snapshot,
 			     recording);
@@ -176,7 +201,10 @@ static int dispatch_to_file(struct file *file, struct genl_info *info)
 
 	if (!recording)
 		return ss_refuse(info, -EBADF, "that descriptor is not /dev/stallsnoop");
-	/* The holder may be waiting for a stuck process to give up its probes. */
+	/* These sleep for a moment, and should not keep a snapshot or the end waiting. */
+	if (info->genlhdr->cmd == STALLSNOOP_CMD_STAMP_FILE ||
+	    info->genlhdr->cmd == STALLSNOOP_CMD_PLANT_FILE)
+		return ss_command_on_file(recording, info);
 	if (mutex_lock_killable(&recording->lock))
 		return -EINTR;
 	err = dispatch_locked(recording, info);
@@ -217,9 +245,10 @@ static const struct genl_small_ops operations[] = {
 	{ .cmd = STALLSNOOP_CMD_SNAPSHOT, .doit = dispatch },
 	{ .cmd = STALLSNOOP_CMD_ADD_PROBE, .doit = dispatch },
 	{ .cmd = STALLSNOOP_CMD_ADD_COROUTINES, .doit = dispatch },
-	{ .cmd = STALLSNOOP_CMD_REFRESH_FILE, .doit = dispatch },
+	{ .cmd = STALLSNOOP_CMD_STAMP_FILE, .doit = dispatch },
+	{ .cmd = STALLSNOOP_CMD_PLANT_FILE, .doit = dispatch },
 	{ .cmd = STALLSNOOP_CMD_REMOVE_FILE, .doit = dispatch },
-	{ .cmd = STALLSNOOP_CMD_SET_HELPER, .doit = dispatch },
+	{ .cmd = STALLSNOOP_CMD_EXCLUDE_CHILDREN, .doit = dispatch },
 	{ .cmd = STALLSNOOP_CMD_RESOLVE, .doit = dispatch },
 };
 
@@ -231,7 +260,7 @@ static struct genl_family family __ro_after_init = {
 	.policy = policy,
 	.small_ops = operations,
 	.n_small_ops = ARRAY_SIZE(operations),
-	.parallel_ops = true, /* placing a probe is slow, and must not hold the global mutex */
+	.parallel_ops = true, /* some commands sleep, and must not hold the global mutex */
 };
 
 int __init ss_netlink_init(void)

@@ -1,131 +1,164 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Places and removes a recording's uprobes. One inode can be reached as several files, such as
- * through two overlay mounts, so each open file has a claim on a probe that they all share.
+ * Plants and removes uprobes. Each file has a work item, so a mount that hangs holds up only its
+ * own. A worker also cannot be killed: a task with a fatal signal pending cannot get at a program's
+ * pages, and would leave its breakpoints there for good.
  */
 #include <linux/file.h>
-#include <linux/fs.h>
+#include <linux/module.h>
 #include <linux/slab.h>
-#include <linux/workqueue.h>
 
+#include "map_locks.h"
 #include "uprobe.h"
 
-struct claim {
-	struct list_head link;
-	struct file *file;
+/* How long each step may take before the worker counts as stuck. */
+#define READING_TIME (2 * HZ)
+#define KERNEL_TIME (10 * HZ)
+
+#define RETRY_TIME HZ
+#define CONFLICT_TIME HZ
+#define FRESH_LOOK_TIME msecs_to_jiffies(10)
+
+LIST_HEAD(ss_files);
+DEFINE_MUTEX(ss_files_lock);
+
+static struct workqueue_struct *workers;
+static DECLARE_WAIT_QUEUE_HEAD(progress);
+
+/* One run of a file's worker. */
+struct turn {
+	struct ss_probed_file *file;
+	struct ss_probe *last; /* probes added after this one wait for the next turn */
+	bool has_looked;
+	unsigned long looked_at;
+	u32 stuck_pid;
 };
 
-/* Every recording's probes, from before they are registered until after they are gone. */
-static LIST_HEAD(all_probes);
-static DEFINE_MUTEX(all_probes_lock);
+/* Without the lock: links before the last probe no longer change. */
+#define for_each_probe(probe, turn)                                                           \
+	for (probe = (turn)->last ?                                                           \
+			     list_first_entry(&(turn)->file->probes, struct ss_probe, link) : \
+			     NULL;                                                            \
+	     probe; probe = probe == (turn)->last ? NULL : list_next_entry(probe, link))
 
-struct change {
-	struct work_struct work;
-	struct ss_uprobe *uprobe;
-	bool is_removal;
-	int err;
-};
-
-static void make_change(struct work_struct *work)
+static bool is_retired(const struct ss_probed_file *file)
 {
-	struct change *change = container_of(work, struct change, work);
-
-	if (change->is_removal)
-		ss_uprobe_unregister(change->uprobe);
-	else
-		change->err = ss_uprobe_register(change->uprobe);
+	return !rcu_access_pointer(file->recording);
 }
 
-/*
- * A task with a fatal signal pending cannot get at a program's pages, so a recorder that was killed
- * in mid-command would leave its breakpoints there for good. Nobody can kill a worker.
- */
-static int change_in_worker(struct ss_probe *probe, bool is_removal)
+static void allow_time(struct ss_probed_file *file, unsigned long time)
 {
-	struct change change = { .uprobe = &probe->uprobe, .is_removal = is_removal };
-
-	INIT_WORK_ONSTACK(&change.work, make_change);
-	queue_work(system_unbound_wq, &change.work);
-	flush_work(&change.work);
-	destroy_work_on_stack(&change.work);
-	return change.err;
+	mutex_lock(&ss_files_lock);
+	file->deadline = jiffies + time;
+	mutex_unlock(&ss_files_lock);
 }
 
-static int plant(struct ss_probe *probe)
+static struct file *get_claimed_file(struct ss_probed_file *file)
 {
-	return change_in_worker(probe, false);
+	struct file *path;
+
+	mutex_lock(&ss_files_lock);
+	path = get_file(list_first_entry(&file->claims, struct ss_claim, link)->file);
+	mutex_unlock(&ss_files_lock);
+	return path;
 }
 
-static void uproot(struct ss_probe *probe)
+/* For a removal, only planted probes matter, and a page that is gone can hold nothing up. */
+static int load_pages(struct turn *turn, bool is_removal)
 {
-	change_in_worker(probe, true);
+	struct file *path = get_claimed_file(turn->file), *source = NULL;
+	struct ss_probe *probe;
+	bool has_opened;
+	int err = 0;
+
+	/* Opening a file on FUSE can drop the pages that were found before. */
+	do {
+		has_opened = source;
+		for_each_probe(probe, turn)
+		{
+			if (is_removal ? !probe->is_planted : err)
+				continue;
+			allow_time(turn->file, READING_TIME);
+			err = ss_code_pages_load(&probe->code, turn->file->inode, path, &source);
+		}
+	} while (source && !has_opened);
+	if (source)
+		fput(source);
+	fput(path);
+	return err;
 }
 
-static struct claim *find_claim(const struct ss_probe *probe, const struct file *file)
+/* One look serves a quick run of probes. */
+static bool is_harmless_now(struct turn *turn)
 {
-	struct claim *claim;
+	allow_time(turn->file, KERNEL_TIME);
+	if (turn->has_looked && time_before(jiffies, turn->looked_at + FRESH_LOOK_TIME))
+		return true;
+	turn->has_looked = ss_map_locks_are_free(turn->file->inode, &turn->stuck_pid);
+	turn->looked_at = jiffies;
+	return turn->has_looked;
+}
 
-	list_for_each_entry(claim, &probe->claims, link) {
-		if (claim->file == file)
-			return claim;
+/* The kernel keeps its copy of an instruction, and its semaphore, while any probe is there. */
+static bool is_in_the_way(const struct ss_probe *other, const struct ss_probe *wanted)
+{
+	if (!other->is_reserved || other->spec.offset != wanted->spec.offset)
+		return false;
+	if (other->code.pages[0].hash != wanted->code.pages[0].hash)
+		return true;
+	/* The instruction may go on in the next page. */
+	if (wanted->code.pages[1].index == wanted->code.pages[0].index + 1 &&
+	    other->code.pages[1].hash != wanted->code.pages[1].hash)
+		return other->code.pages[1].index == wanted->code.pages[1].index;
+	return other->file->stamp != wanted->file->stamp &&
+	       other->spec.semaphore != wanted->spec.semaphore;
+}
+
+/* Probes on code that the file no longer holds are of no more use, whoever's they are. */
+static bool evict_overwritten(const struct ss_probe *wanted)
+{
+	struct ss_probed_file *file;
+	struct ss_probe *other;
+	bool has_found = false;
+
+	list_for_each_entry(file, &ss_files, link) {
+		if (file == wanted->file || file->inode != wanted->file->inode)
+			continue;
+		list_for_each_entry(other, &file->probes, link) {
+			if (!is_in_the_way(other, wanted))
+				continue;
+			has_found = true;
+			ss_placement_retire(file);
+		}
 	}
-	return NULL;
+	return has_found;
 }
 
-static int add_claim(struct ss_probe *probe, struct file *file)
+static bool reserve_place(struct ss_probe *probe)
 {
-	struct claim *claim;
+	unsigned long deadline = jiffies + CONFLICT_TIME;
+	bool is_taken;
 
-	if (find_claim(probe, file))
-		return 0;
-	if (probe->claim_count == STALLSNOOP_MAX_PROBES)
-		return -ENOSPC;
-	claim = kmalloc(sizeof(*claim), GFP_KERNEL);
-	if (!claim)
-		return -ENOMEM;
-	claim->file = get_file(file);
-	list_add(&claim->link, &probe->claims);
-	probe->claim_count++;
-	return 0;
+	mutex_lock(&ss_files_lock);
+	probe->file->deadline = jiffies + KERNEL_TIME;
+	while ((is_taken = evict_overwritten(probe)) && time_before(jiffies, deadline))
+		ss_placement_await(HZ / 10);
+	probe->is_reserved |= !is_taken;
+	mutex_unlock(&ss_files_lock);
+	return !is_taken;
 }
 
-static void drop_claim(struct ss_probe *probe, struct claim *claim)
+static int register_probe(struct ss_probe *probe)
 {
-	probe->claim_count--;
-	list_del(&claim->link);
-	fput(claim->file);
-	kfree(claim);
-}
+	int err;
 
-static void free_probe(struct ss_probe *probe)
-{
-	struct claim *claim, *next;
-
-	mutex_lock(&all_probes_lock);
-	list_del(&probe->all_link);
-	mutex_unlock(&all_probes_lock);
-	list_for_each_entry_safe(claim, next, &probe->claims, link)
-		drop_claim(probe, claim);
-	kfree(probe);
-}
-
-static void retire(struct ss_probe *probe, struct list_head *retired)
-{
-	uproot(probe);
-	list_move(&probe->link, retired);
-	WRITE_ONCE(probe->recording->probe_count, probe->recording->probe_count - 1);
-}
-
-/* One wait for running handlers serves the whole list. */
-static void free_retired(struct list_head *retired)
-{
-	struct ss_probe *probe, *next;
-
-	if (list_empty(retired))
-		return;
-	ss_uprobe_sync();
-	list_for_each_entry_safe(probe, next, retired, link)
-		free_probe(probe);
+	WRITE_ONCE(probe->is_registering, true);
+	err = ss_uprobe_register(&probe->uprobe);
+	WRITE_ONCE(probe->is_registering, false);
+	/* A registration that failed halfway was visible to running threads. */
+	if (err)
+		ss_uprobe_sync();
+	return err;
 }
 
 /*
@@ -134,164 +167,199 @@ static void free_retired(struct list_head *retired)
  */
 static int replant(const struct ss_probe *probe)
 {
-	struct ss_probe twin = { .recording = probe->recording, .file_stamp = probe->file_stamp };
+	struct ss_probe twin = { .file = probe->file, .code = probe->code };
 	int err;
 
 	twin.uprobe.inode = probe->uprobe.inode;
 	twin.uprobe.offset = probe->uprobe.offset;
 	twin.uprobe.semaphore = probe->uprobe.semaphore;
 	ss_probe_set_silent(&twin);
-	err = plant(&twin);
-	if (!err)
-		uproot(&twin);
-	ss_uprobe_sync();
-	return err;
-}
-
-static int describe(struct ss_probe *probe, struct file *file, const struct ss_probe_spec *spec)
-{
-	loff_t position = spec->offset;
-	ssize_t read;
-
-	probe->spec = *spec;
-	/* Overlayfs maps the underlying file's pages. */
-	probe->uprobe.inode = d_real_inode(file->f_path.dentry);
-	probe->uprobe.offset = spec->offset;
-	probe->uprobe.semaphore = spec->semaphore;
-	probe->file_stamp = ss_file_stamp(probe->uprobe.inode);
-	read = kernel_read(file, probe->code, sizeof(probe->code), &position);
-	return read < 0 ? read : 0;
-}
-
-static bool is_same_place(const struct ss_probe *a, const struct ss_probe *b)
-{
-	return a->uprobe.inode == b->uprobe.inode && a->uprobe.offset == b->uprobe.offset;
-}
-
-/* The kernel keeps its copy of an instruction, and its semaphore, while any probe is there. */
-static void evict_overwritten(const struct ss_probe *wanted)
-{
-	struct ss_probe *probe, *next;
-	LIST_HEAD(retired);
-
-	list_for_each_entry_safe(probe, next, &wanted->recording->probes, link) {
-		if (!is_same_place(probe, wanted))
-			continue;
-		if (memcmp(probe->code, wanted->code, sizeof(probe->code)) ||
-		    (ss_probe_is_stale(probe) && probe->spec.semaphore != wanted->spec.semaphore))
-			retire(probe, &retired);
-	}
-	free_retired(&retired);
-}
-
-static struct ss_probe *find_identical(const struct ss_probe *wanted)
-{
-	struct ss_probe *probe;
-
-	list_for_each_entry(probe, &wanted->recording->probes, link) {
-		if (is_same_place(probe, wanted) &&
-		    !memcmp(&probe->spec, &wanted->spec, sizeof(probe->spec)))
-			return probe;
-	}
-	return NULL;
-}
-
-/* Like a first add, this reaches every traced process that has mapped the file by now. */
-static int share(struct ss_probe *probe, struct file *file, u64 file_stamp)
-{
-	WRITE_ONCE(probe->file_stamp, file_stamp);
-	return replant(probe) ?: add_claim(probe, file);
-}
-
-/* A probe that another recording has on the old code would make the program execute that. */
-static int reserve_place(struct ss_probe *wanted)
-{
-	struct ss_probe *probe;
-	int err = 0;
-
-	mutex_lock(&all_probes_lock);
-	list_for_each_entry(probe, &all_probes, all_link) {
-		if (is_same_place(probe, wanted) &&
-		    memcmp(probe->code, wanted->code, sizeof(probe->code)))
-			err = -ESTALE;
-	}
-	if (!err)
-		list_add(&wanted->all_link, &all_probes);
-	mutex_unlock(&all_probes_lock);
-	return err;
-}
-
-static int place(struct ss_probe *probe, struct file *file)
-{
-	struct ss_recording *recording = probe->recording;
-	int err;
-
-	if (recording->probe_count == STALLSNOOP_MAX_PROBES)
-		return -ENOSPC;
-	err = reserve_place(probe);
-	if (err)
-		return err;
-	ss_probe_set_handlers(probe);
-	err = add_claim(probe, file) ?: plant(probe);
-	if (err) {
-		/* A registration that failed halfway was visible to running threads. */
-		ss_uprobe_sync();
-		return err;
-	}
-	list_add(&probe->link, &recording->probes);
-	WRITE_ONCE(recording->probe_count, recording->probe_count + 1);
-	return 0;
-}
-
-int ss_uprobes_add(struct ss_recording *recording, struct file *file,
-		   const struct ss_probe_spec *spec)
-{
-	struct ss_probe *probe = kzalloc(sizeof(*probe), GFP_KERNEL), *identical = NULL;
-	int err;
-
-	lockdep_assert_held(&recording->lock);
-	if (!probe)
-		return -ENOMEM;
-	probe->recording = recording;
-	INIT_LIST_HEAD(&probe->claims);
-	INIT_LIST_HEAD(&probe->all_link);
-	err = describe(probe, file, spec);
+	err = register_probe(&twin);
 	if (!err) {
-		evict_overwritten(probe);
-		identical = find_identical(probe);
-		err = identical ? share(identical, file, probe->file_stamp) : place(probe, file);
+		ss_uprobe_unregister(&twin.uprobe);
+		ss_uprobe_sync();
 	}
-	if (err || identical)
-		free_probe(probe);
 	return err;
 }
 
-int ss_uprobes_refresh(struct ss_recording *recording, struct file *file)
+static int plant(struct turn *turn, struct ss_probe *probe)
+{
+	struct ss_probed_file *file = turn->file;
+	int err;
+
+	if (is_retired(file) || !ss_stamp_holds(file->inode, file->stamp) ||
+	    !ss_code_pages_match(&probe->code, file->inode))
+		return -ESTALE;
+	if (!reserve_place(probe) || !is_harmless_now(turn))
+		return -EAGAIN;
+	if (probe->is_planted)
+		return replant(probe);
+	err = register_probe(probe);
+	probe->is_planted = !err;
+	return err;
+}
+
+/* In the order of their adds. */
+static int plant_all(struct turn *turn, bool again)
 {
 	struct ss_probe *probe;
-	int err = 0;
+	int err;
 
-	lockdep_assert_held(&recording->lock);
-	list_for_each_entry(probe, &recording->probes, link) {
-		if (!err && find_claim(probe, file))
-			err = ss_probe_is_stale(probe) ? -ESTALE : replant(probe);
+	if (!ss_stamp_holds(turn->file->inode, turn->file->stamp))
+		return -ESTALE;
+	err = load_pages(turn, false);
+	for_each_probe(probe, turn)
+	{
+		if (!err && (again || !probe->is_planted))
+			err = plant(turn, probe);
 	}
 	return err;
 }
 
-void ss_uprobes_remove(struct ss_recording *recording, struct file *file)
+static void plant_file(struct turn *turn, bool again)
 {
-	struct ss_probe *probe, *next;
-	LIST_HEAD(retired);
+	struct ss_probed_file *file = turn->file;
+	int err = plant_all(turn, again);
 
-	lockdep_assert_held(&recording->lock);
-	list_for_each_entry_safe(probe, next, &recording->probes, link) {
-		struct claim *claim = find_claim(probe, file);
+	mutex_lock(&ss_files_lock);
+	file->outcome.error = -err;
+	file->outcome.stuck_pid = turn->stuck_pid;
+	if (!err)
+		file->outcome.since_ns = ss_now();
+	if (err && again)
+		WRITE_ONCE(file->was_missed, true);
+	file->has_unplanted |= !!err;
+	/* Retiring it has queued the work again. */
+	file->is_busy = is_retired(file);
+	mutex_unlock(&ss_files_lock);
+}
 
-		if (claim && probe->claim_count > 1)
-			drop_claim(probe, claim);
-		else if (claim || !file)
-			retire(probe, &retired);
+static bool uproot_all(struct turn *turn)
+{
+	struct ss_probe *probe;
+
+	if (turn->last)
+		load_pages(turn, true);
+	for_each_probe(probe, turn)
+	{
+		if (!probe->is_planted)
+			continue;
+		if (!is_harmless_now(turn))
+			return false;
+		ss_uprobe_unregister(&probe->uprobe);
+		probe->is_planted = false;
 	}
-	free_retired(&retired);
+	return true;
+}
+
+/* The module's exit waits for this worker, so its code outlasts the reference. */
+static void free_file(struct ss_probed_file *file)
+{
+	struct ss_probe *probe, *next_probe;
+	struct ss_claim *claim, *next_claim;
+
+	/* One wait for running handlers serves all its probes. */
+	ss_uprobe_sync();
+	mutex_lock(&ss_files_lock);
+	list_del(&file->link);
+	module_put(THIS_MODULE);
+	mutex_unlock(&ss_files_lock);
+	/* It may have been retired after this turn had left the queue. */
+	cancel_delayed_work(&file->work);
+	list_for_each_entry_safe(probe, next_probe, &file->probes, link) {
+		ss_code_pages_release(&probe->code);
+		kfree(probe);
+	}
+	list_for_each_entry_safe(claim, next_claim, &file->claims, link) {
+		fput(claim->file);
+		kfree(claim);
+	}
+	kfree(file);
+}
+
+static void uproot_file(struct turn *turn)
+{
+	struct ss_probed_file *file = turn->file;
+
+	if (uproot_all(turn)) {
+		free_file(file);
+		return;
+	}
+	mutex_lock(&ss_files_lock);
+	file->is_busy = false;
+	queue_delayed_work(workers, &file->work, RETRY_TIME);
+	mutex_unlock(&ss_files_lock);
+}
+
+static void take_turn(struct work_struct *work)
+{
+	struct ss_probed_file *file = container_of(work, struct ss_probed_file, work.work);
+	struct turn turn = { .file = file };
+	bool is_removal, again;
+
+	mutex_lock(&ss_files_lock);
+	is_removal = is_retired(file);
+	if (file->probe_count)
+		turn.last = list_last_entry(&file->probes, struct ss_probe, link);
+	again = READ_ONCE(file->was_missed);
+	WRITE_ONCE(file->was_missed, false);
+	file->has_unplanted = false;
+	mutex_unlock(&ss_files_lock);
+
+	if (is_removal)
+		uproot_file(&turn);
+	else
+		plant_file(&turn, again);
+	wake_up_all(&progress);
+}
+
+void ss_placement_init_file(struct ss_probed_file *file)
+{
+	lockdep_assert_held(&ss_files_lock);
+	INIT_DELAYED_WORK(&file->work, take_turn);
+	list_add(&file->link, &ss_files);
+	__module_get(THIS_MODULE);
+}
+
+/* A worker that is already stuck keeps its deadline. */
+void ss_placement_kick(struct ss_probed_file *file)
+{
+	lockdep_assert_held(&ss_files_lock);
+	if (!file->is_busy)
+		file->deadline = jiffies + KERNEL_TIME;
+	file->is_busy = true;
+	queue_delayed_work(workers, &file->work, 0);
+}
+
+void ss_placement_retire(struct ss_probed_file *file)
+{
+	struct ss_recording *recording =
+		rcu_replace_pointer(file->recording, NULL, lockdep_is_held(&ss_files_lock));
+
+	if (!recording)
+		return;
+	WRITE_ONCE(recording->probe_count, recording->probe_count - file->probe_count);
+	ss_placement_kick(file);
+}
+
+void ss_placement_await(long timeout)
+{
+	DEFINE_WAIT_FUNC(wait, woken_wake_function);
+
+	add_wait_queue(&progress, &wait);
+	mutex_unlock(&ss_files_lock);
+	wait_woken(&wait, TASK_UNINTERRUPTIBLE, timeout);
+	remove_wait_queue(&progress, &wait);
+	mutex_lock(&ss_files_lock);
+}
+
+int ss_uprobes_init(void)
+{
+	workers = alloc_workqueue("stallsnoop", WQ_UNBOUND | WQ_HIGHPRI, 0);
+	return workers ? 0 : -ENOMEM;
+}
+
+void ss_uprobes_exit(void)
+{
+	destroy_workqueue(workers);
 }

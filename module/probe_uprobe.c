@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What a probe in user space does when hit. Handlers run in the probed thread, preemptible. */
+/* What a probe in user space does when hit. Handlers run in the probed thread, under RCU. */
 #include "uprobe.h"
 
 struct hit {
@@ -86,10 +86,9 @@ static u64 sample(struct ss_cpu *cpu, struct ss_thread *thread, u64 size, u64 pe
 }
 
 /* Interrupts are off. */
-static void write_hit(const struct ss_probe *probe, struct ss_thread *thread, struct pt_regs *regs,
-		      const struct hit *hit)
+static void write_hit(struct ss_cpu *cpu, const struct ss_probe *probe, struct ss_thread *thread,
+		      struct pt_regs *regs, const struct hit *hit)
 {
-	struct ss_cpu *cpu = this_cpu_ptr(probe->recording->cpus);
 	bool is_entry = !(hit->flags & STALLSNOOP_HIT_RETURN);
 	u64 now = ss_now(), weight = 0, stack_id = 0;
 	struct stallsnoop_hit *record;
@@ -118,13 +117,13 @@ static void write_hit(const struct ss_probe *probe, struct ss_thread *thread, st
 	ss_ring_commit(&cpu->ring, &record->header);
 }
 
-static void report(const struct ss_probe *probe, struct ss_thread *thread, struct pt_regs *regs,
-		   const struct hit *hit)
+static void report(struct ss_recording *recording, const struct ss_probe *probe,
+		   struct ss_thread *thread, struct pt_regs *regs, const struct hit *hit)
 {
 	unsigned long flags;
 
 	local_irq_save(flags);
-	write_hit(probe, thread, regs, hit);
+	write_hit(this_cpu_ptr(recording->cpus), probe, thread, regs, hit);
 	local_irq_restore(flags);
 }
 
@@ -148,71 +147,96 @@ static bool is_tail_call(const struct ss_probe *probe, struct ss_thread *thread,
 /* In doubt the breakpoint is planted, and on_entry() filters. */
 static bool is_traced_mm(struct ss_recording *recording, struct mm_struct *mm)
 {
-	struct ss_threads *threads = &recording->threads;
 	struct task_struct *owner;
-	bool wanted;
 
-	if (mm == current->mm && ss_threads_find_traced(threads, current))
+	if (!recording)
+		return false;
+	if (mm == current->mm && ss_threads_find_traced(&recording->threads, current))
 		return true;
-	rcu_read_lock();
 	owner = ss_mm_owner(mm);
-	wanted = owner ? !!ss_threads_find_traced(threads, owner) : mm != current->mm;
-	rcu_read_unlock();
-	return wanted;
+	return owner ? !!ss_threads_find_traced(&recording->threads, owner) : mm != current->mm;
 }
 
 /* Once stopping has begun, exits go unseen and the table may name a task that is gone. */
 static struct ss_thread *current_thread(struct ss_recording *recording)
 {
-	if (READ_ONCE(recording->state) != SS_STARTED)
+	if (!recording || READ_ONCE(recording->state) != SS_STARTED)
 		return NULL;
 	return ss_threads_find_traced(&recording->threads, current);
 }
 
-static int on_entry(struct uprobe_consumer *consumer, struct pt_regs *regs SS_HANDLER_EXTRA)
+static void report_entry(struct ss_recording *recording, const struct ss_probe *probe,
+			 struct ss_thread *thread, struct pt_regs *regs)
 {
-	const struct ss_probe *probe = probe_of(consumer);
-	struct ss_thread *thread = current_thread(probe->recording);
 	struct hit hit = { .frame = user_stack_pointer(regs) };
 
-	/* A fork inherits breakpoints. A vfork shares them, and 6.1 removes without asking. */
-	if (!thread)
-		return is_traced_mm(probe->recording, current->mm) ? 0 : UPROBE_HANDLER_REMOVE;
 	fetch_arguments(&probe->spec, regs, &hit);
 	if (probe->spec.period) {
 		u64 count = probe->spec.argument_count > 1 ? hit.arguments[1] : 1;
 
 		if (check_mul_overflow(hit.arguments[0], count, &hit.size) ||
 		    is_tail_call(probe, thread, regs, &hit))
-			return 0;
+			return;
 	}
-	report(probe, thread, regs, &hit);
-	return 0;
+	report(recording, probe, thread, regs, &hit);
+}
+
+static int on_entry(struct uprobe_consumer *consumer, struct pt_regs *regs SS_HANDLER_EXTRA)
+{
+	const struct ss_probe *probe = probe_of(consumer);
+	struct ss_recording *recording;
+	struct ss_thread *thread;
+	int verdict = 0;
+
+	rcu_read_lock();
+	recording = rcu_dereference(probe->file->recording);
+	thread = current_thread(recording);
+	/* A fork inherits breakpoints. A vfork shares them, and 6.1 removes without asking. */
+	if (thread)
+		report_entry(recording, probe, thread, regs);
+	else if (!is_traced_mm(recording, current->mm))
+		verdict = UPROBE_HANDLER_REMOVE;
+	rcu_read_unlock();
+	return verdict;
 }
 
 static int on_return(struct uprobe_consumer *consumer, unsigned long function,
 		     struct pt_regs *regs SS_HANDLER_EXTRA)
 {
-	const struct ss_probe *probe = probe_of(consumer);
-	struct ss_thread *thread = current_thread(probe->recording);
 	struct hit hit = { .frame = ss_entry_sp(regs), .flags = STALLSNOOP_HIT_RETURN };
+	const struct ss_probe *probe = probe_of(consumer);
+	struct ss_recording *recording;
+	struct ss_thread *thread;
 
+	rcu_read_lock();
+	recording = rcu_dereference(probe->file->recording);
+	thread = current_thread(recording);
 	if (thread)
-		report(probe, thread, regs, &hit);
+		report(recording, probe, thread, regs, &hit);
+	rcu_read_unlock();
 	return 0;
 }
 
 /*
- * In a file that was written over, the offset may lie inside an instruction and the kernel's copy
- * of that instruction is stale: planting would crash the program. Older mappings keep theirs.
+ * Asked before a breakpoint is planted, by a process that maps the file or by our own worker; and
+ * otherwise when another probe goes, about breakpoints that are there already.
  */
 static bool wants_mm(struct uprobe_consumer *consumer, SS_FILTER_CONTEXT struct mm_struct *mm)
 {
 	const struct ss_probe *probe = probe_of(consumer);
+	struct ss_probed_file *file = probe->file;
+	bool is_traced;
 
-	if (mm == current->mm && ss_probe_is_stale(probe))
-		return false;
-	return is_traced_mm(probe->recording, mm);
+	rcu_read_lock();
+	is_traced = is_traced_mm(rcu_dereference(file->recording), mm);
+	rcu_read_unlock();
+	if (!is_traced || (mm != current->mm && !READ_ONCE(probe->is_registering)))
+		return is_traced;
+	if (ss_stamp_holds(file->inode, file->stamp) &&
+	    ss_code_pages_match(&probe->code, file->inode))
+		return true;
+	WRITE_ONCE(file->was_missed, true);
+	return false;
 }
 
 void ss_probe_set_handlers(struct ss_probe *probe)

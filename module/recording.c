@@ -11,16 +11,28 @@
 /* Probes compare the PIDs without the lock, and never follow them. */
 static struct slot {
 	struct ss_recording *recording;
-	struct pid *owner, *helper;
+	struct pid *owner;
+	u64 helpers_since_ns; /* the owner's children from then on are its helpers; 0: none */
 } slots[SS_MAX_RECORDINGS];
 static DEFINE_MUTEX(slots_lock);
 
 bool ss_is_recorder(struct task_struct *task)
 {
-	struct pid *process = task_tgid(task);
+	struct pid *process = task_tgid(task), *parent = NULL;
+	u64 born_ns = 0;
 
+	rcu_read_lock();
+	if (pid_alive(task)) {
+		parent = task_tgid(rcu_dereference(task->real_parent));
+		born_ns = task->group_leader->start_time;
+	}
+	rcu_read_unlock();
 	for (unsigned int i = 0; process && i < ss_max_recordings; i++) {
-		if (READ_ONCE(slots[i].owner) == process || READ_ONCE(slots[i].helper) == process)
+		const struct pid *owner = READ_ONCE(slots[i].owner);
+		u64 since_ns = READ_ONCE(slots[i].helpers_since_ns);
+
+		if (owner == process ||
+		    (owner && owner == parent && since_ns && born_ns >= since_ns))
 			return true;
 	}
 	return false;
@@ -55,12 +67,13 @@ static void replace_pid(struct pid **place, struct pid *pid)
 	put_pid(old);
 }
 
-void ss_recording_set_helper(struct ss_recording *recording, struct pid *process)
+void ss_recording_exclude_children(struct ss_recording *recording)
 {
-	mutex_lock(&slots_lock);
-	replace_pid(&slots[recording->slot].helper, process);
-	mutex_unlock(&slots_lock);
-	ss_for_each_recording(drop_process, process);
+	struct slot *slot = &slots[recording->slot];
+
+	lockdep_assert_held(&recording->lock);
+	if (!slot->helpers_since_ns)
+		WRITE_ONCE(slot->helpers_since_ns, ktime_get_ns());
 }
 
 /* Taken before the rings are allocated, so that the limit also bounds memory. */
@@ -91,7 +104,7 @@ static void release_slot(struct slot *slot)
 {
 	mutex_lock(&slots_lock);
 	slot->recording = NULL;
-	replace_pid(&slot->helper, NULL);
+	WRITE_ONCE(slot->helpers_since_ns, 0);
 	replace_pid(&slot->owner, NULL);
 	mutex_unlock(&slots_lock);
 }
@@ -124,7 +137,6 @@ struct ss_recording *ss_recording_create(void)
 	mutex_init(&recording->lock);
 	mutex_init(&recording->rings_lock);
 	init_waitqueue_head(&recording->readers);
-	INIT_LIST_HEAD(&recording->probes);
 	INIT_LIST_HEAD(&recording->layouts);
 	recording->hooks.data = recording;
 
@@ -149,6 +161,7 @@ void ss_recording_destroy(struct ss_recording *recording)
 	mutex_lock(&recording->lock);
 	ss_recording_stop(recording);
 	mutex_unlock(&recording->lock);
+	ss_uprobes_leave(recording);
 	release_slot(&slots[recording->slot]);
 
 	ss_cpus_destroy(recording);
@@ -191,10 +204,11 @@ void ss_recording_stop(struct ss_recording *recording)
 		return;
 	WRITE_ONCE(recording->state, SS_STOPPED);
 
-	/* Uprobes last: removing them can wait for a stuck process, and the rest should not. */
+	ss_uprobes_remove(recording, NULL);
 	ss_timer_detach(recording);
 	ss_unhook_all(&recording->hooks);
-	ss_uprobes_remove(recording, NULL);
+	/* For the uprobes' handlers, which reach the recording under RCU. */
+	synchronize_rcu();
 	for_each_possible_cpu(id)
 		ss_captures_sync(&per_cpu_ptr(recording->cpus, id)->captures);
 	ss_coroutines_remove(recording, NULL);

@@ -86,8 +86,7 @@ struct ss_recording {
 	enum ss_recording_state state;
 	struct ss_hooks hooks;
 	struct hlist_node hotplug;
-	struct list_head probes;
-	unsigned int probe_count;
+	unsigned int probe_count; /* under ss_files_lock instead */
 	struct list_head layouts; /* read under RCU */
 	unsigned int layout_count;
 };
@@ -101,13 +100,13 @@ void ss_recording_destroy(struct ss_recording *recording);
 /* These need the recording's lock. Starting uses its settings and target. */
 int ss_recording_start(struct ss_recording *recording);
 void ss_recording_stop(struct ss_recording *recording);
-void ss_recording_set_helper(struct ss_recording *recording, struct pid *process);
+void ss_recording_exclude_children(struct ss_recording *recording);
 
 /* Stops at the first call that fails. The recordings stay alive, but are not locked. */
 int ss_for_each_recording(int (*visit)(struct ss_recording *, struct pid *owner, void *),
 			  void *data);
 
-/* Any context. */
+/* Any context. Whether it has opened a recording, or is a helper of one that has. */
 bool ss_is_recorder(struct task_struct *task);
 
 static inline size_t ss_cursors_size(void)

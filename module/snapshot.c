@@ -3,6 +3,7 @@
 #include <linux/pid_namespace.h>
 
 #include "arch.h"
+#include "coroutines.h"
 #include "snapshot.h"
 #include "target.h"
 
@@ -35,7 +36,8 @@ static void describe_wait(struct stallsnoop_snapshot *snapshot, const struct ss_
 }
 
 /* Under RCU and the table's lock. A task leaves the table before it is freed. */
-static void describe(struct stallsnoop_snapshot *snapshot, const struct ss_thread *thread)
+static void describe(struct ss_recording *recording, struct stallsnoop_snapshot *snapshot,
+		     const struct ss_thread *thread)
 {
 	/* Pairs with the release in the scheduler's probe. */
 	u32 sequence = smp_load_acquire(&thread->sequence);
@@ -48,6 +50,8 @@ static void describe(struct stallsnoop_snapshot *snapshot, const struct ss_threa
 	if (READ_ONCE(thread->state) == SS_RUNNING)
 		return;
 	describe_wait(snapshot, thread, thread->task);
+	if (ss_coroutines_of(recording, thread->task, &snapshot->coroutines))
+		snapshot->flags |= STALLSNOOP_SNAPSHOT_COROUTINES;
 
 	/* If it has run meanwhile, what was read belongs to no single wait. */
 	smp_rmb();
@@ -56,7 +60,15 @@ static void describe(struct stallsnoop_snapshot *snapshot, const struct ss_threa
 		       sizeof(*snapshot) - sizeof(snapshot->thread));
 }
 
-bool ss_snapshot_next(struct ss_recording *recording, u32 *cursor,
+static bool is_wanted(const struct ss_thread *thread, u64 waiting_since_ns)
+{
+	if (!READ_ONCE(thread->traced))
+		return false;
+	return !waiting_since_ns || (READ_ONCE(thread->state) != SS_RUNNING &&
+				     READ_ONCE(thread->since_ns) <= waiting_since_ns);
+}
+
+bool ss_snapshot_next(struct ss_recording *recording, u64 waiting_since_ns, u32 *cursor,
 		      struct stallsnoop_snapshot *snapshot)
 {
 	struct ss_threads *threads = &recording->threads;
@@ -66,13 +78,13 @@ bool ss_snapshot_next(struct ss_recording *recording, u32 *cursor,
 	while (!found && *cursor < READ_ONCE(threads->ever_used)) {
 		const struct ss_thread *thread = &threads->entries[(*cursor)++];
 
-		if (!READ_ONCE(thread->traced))
+		if (!is_wanted(thread, waiting_since_ns))
 			continue;
 		rcu_read_lock();
 		raw_spin_lock_irq(&threads->lock);
 		found = thread->traced;
 		if (found)
-			describe(snapshot, thread);
+			describe(recording, snapshot, thread);
 		raw_spin_unlock_irq(&threads->lock);
 		rcu_read_unlock();
 	}

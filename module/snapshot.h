@@ -9,7 +9,7 @@
  * Describes the first traced thread at or after *@cursor and moves the cursor past it, or returns
  * false. The recording must be locked and started.
  */
-bool ss_snapshot_next(struct ss_recording *recording, u32 *cursor,
+bool ss_snapshot_next(struct ss_recording *recording, u64 waiting_since_ns, u32 *cursor,
 		      struct stallsnoop_snapshot *snapshot);
 
 #endif

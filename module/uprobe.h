@@ -1,41 +1,69 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A probe in user space: placement.c owns it, and probe_uprobe.c handles its hits. */
+/*
+ * Probes in user space. probed_files.c keeps them and takes the commands, placement.c plants and
+ * removes them from a worker, and probe_uprobe.c handles their hits.
+ *
+ * No command waits long for a worker, so a file's probes can outlive their recording. They are
+ * silent by then, and hold the module until they are gone.
+ */
 #ifndef STALLSNOOP_UPROBE_H
 #define STALLSNOOP_UPROBE_H
 
 #include "arch.h"
+#include "code_pages.h"
 #include "compat.h"
 #include "probes.h"
 
+/* One recording's probes in one version of one inode. Only its worker frees it. */
+struct ss_probed_file {
+	struct ss_recording __rcu *recording; /* NULL once it is retired */
+	struct inode *inode; /* held by the claims: the kernel's uprobe does not hold it */
+	u64 stamp;
+	bool was_missed; /* a traced process has a mapping that lacks a breakpoint */
+	struct delayed_work work;
+
+	/* Under ss_files_lock. The list of probes only grows. */
+	struct list_head link, probes, claims;
+	unsigned int probe_count, claim_count;
+	const struct ss_recording *owner; /* only compared */
+	bool has_unplanted, is_busy;
+	unsigned long deadline; /* while it is busy: after this, the worker is taken to be stuck */
+	struct stallsnoop_planting outcome;
+};
+
+/* One inode can be reached as several files, such as through two overlay mounts. */
+struct ss_claim {
+	struct list_head link;
+	struct file *file;
+};
+
 struct ss_probe {
 	struct ss_uprobe uprobe;
-	struct ss_recording *recording;
+	struct ss_probed_file *file;
 	struct ss_probe_spec spec;
 	u32 text_bytes;
-
-	/* Written under the recording's lock. */
-	u64 file_stamp; /* when the probe was last added */
-	u8 code[SS_MAX_INSTRUCTION]; /* what the file held at the offset */
 	struct list_head link;
-	struct list_head claims; /* never empty: the kernel's uprobe does not hold its inode */
-	unsigned int claim_count;
 
-	struct list_head all_link; /* among all recordings' probes, under that list's lock */
+	/* Written by the worker. */
+	struct ss_code_pages code;
+	bool is_reserved; /* under ss_files_lock: the kernel may have a copy of its instruction */
+	bool is_registering, is_planted;
 };
+
+/* Every recording's files. The lock is never held across anything that a program can hold up. */
+extern struct list_head ss_files;
+extern struct mutex ss_files_lock;
+
+/* These three need that lock. */
+void ss_placement_init_file(struct ss_probed_file *file);
+void ss_placement_kick(struct ss_probed_file *file);
+void ss_placement_retire(struct ss_probed_file *file);
+
+/* With that lock, which it drops meanwhile: waits until some worker is done, or for @timeout. */
+void ss_placement_await(long timeout);
 
 /* Either one, before registering. A silent probe plants breakpoints but reports nothing. */
 void ss_probe_set_handlers(struct ss_probe *probe);
 void ss_probe_set_silent(struct ss_probe *probe);
-
-/* Changes when the file is written. Not ctime, which an unlink or a chmod moves too. */
-static inline u64 ss_file_stamp(const struct inode *inode)
-{
-	return ss_random(ss_mtime_ns(inode), i_size_read(inode));
-}
-
-static inline bool ss_probe_is_stale(const struct ss_probe *probe)
-{
-	return READ_ONCE(probe->file_stamp) != ss_file_stamp(probe->uprobe.inode);
-}
 
 #endif

@@ -175,6 +175,41 @@ static inline const char *records_of(struct recording *recording, uint32_t cpu)
 	return recording->records[cpu];
 }
 
+/* 0 if the module gives none, which no add will accept. */
+static inline uint64_t stamp_of(const struct recording *recording, int fd)
+{
+	uint64_t stamp = 0;
+
+	if (!tell(recording, STAMP_FILE, U32(FILE_FD, fd)))
+		memcpy(&stamp, answer(STALLSNOOP_A_STAMP, 0), sizeof(stamp));
+	return stamp;
+}
+
+/* Sees the planting through. Gives 0 or an errno, be that the command's or the planting's. */
+static inline int plant(const struct recording *recording, int fd, bool again)
+{
+	struct stallsnoop_planting planting = { .error = EINPROGRESS };
+
+	for (; planting.error == EINPROGRESS || planting.error == ETIMEDOUT; again = false) {
+		int error = tell(recording, PLANT_FILE, U32(FILE_FD, fd),
+				 U32(WAIT_MS, STALLSNOOP_MAX_WAIT_MS),
+				 again ? BYTES(AGAIN, "", 0) : (struct attribute){ 0 });
+
+		if (error)
+			return error;
+		memcpy(&planting, answer(STALLSNOOP_A_PLANTING, 0), sizeof(planting));
+	}
+	return planting.error;
+}
+
+#define place_probe(recording, fd, ...)                                                           \
+	({                                                                                        \
+		int fd_ = (fd);                                                                   \
+		uint64_t stamp_ = stamp_of(recording, fd_);                                       \
+		tell(recording, ADD_PROBE, U32(FILE_FD, fd_), U64(STAMP, stamp_), __VA_ARGS__) ?: \
+			plant(recording, fd_, false);                                             \
+	})
+
 static inline void drain_ring(struct recording *recording, uint32_t cpu)
 {
 	uint64_t head = __atomic_load_n(&recording->heads[cpu].head, __ATOMIC_ACQUIRE);

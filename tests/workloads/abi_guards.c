@@ -27,7 +27,7 @@ static void refuse_malformed(struct recording *recording)
 	static const char zeros[STALLSNOOP_NAMES_BYTES + 8];
 	struct attribute unknown = { STALLSNOOP_A_MAX + 1, zeros, 4 };
 
-	check_equal(request(family, STALLSNOOP_CMD_RESOLVE + 1, 0, LIST()), EOPNOTSUPP);
+	check_equal(request(family, STALLSNOOP_CMD_STAMP_FILE + 1, 0, LIST()), EOPNOTSUPP);
 	check_equal(request(family, STALLSNOOP_CMD_INFO, NLM_F_DUMP, LIST()), EOPNOTSUPP);
 	refused(ask(INFO, unknown), EINVAL);
 	refused(ask(INFO, U32(CPUS, 1)), EINVAL);
@@ -40,8 +40,6 @@ static void refuse_malformed(struct recording *recording)
 	refused(ask(STOP, U32(RECORDING_FD, NO_SUCH_FD)), EBADF);
 	refused(ask(STOP, U32(RECORDING_FD, netlink)), EBADF);
 	refused(ask(STOP, BYTES(RECORDING_FD, zeros, 2)), EINVAL);
-	refused(tell(recording, SET_HELPER, BYTES(PIDS, zeros, 8)), EINVAL);
-	refused(tell(recording, SET_HELPER, U32(PIDS, -1)), ESRCH);
 
 	refused(tell(recording, START), EINVAL);
 	refused(tell(recording, START, U32(TARGET, STALLSNOOP_TARGET_COMMAND + 1)), ERANGE);
@@ -91,16 +89,21 @@ static void refuse_bad_probes(struct recording *recording, int program)
 	}
 	refused(tell(recording, ADD_COROUTINES, file), EINVAL);
 	refused(tell(recording, ADD_COROUTINES, file, BYTES(COROUTINES, bad, 8)), ERANGE);
-	check_equal(tell(recording, ADD_PROBE, file, offset), 0);
+	refused(tell(recording, ADD_PROBE, file, offset), ESTALE);
+	refused(tell(recording, PLANT_FILE, file, U32(WAIT_MS, STALLSNOOP_MAX_WAIT_MS + 1)),
+		ERANGE);
+	check_equal(plant(recording, program, false), ESTALE);
+	check_equal(place_probe(recording, program, offset), 0);
 }
 
 static void refuse_unless_running(struct recording *recording, int program)
 {
-	refused(tell(recording, SNAPSHOT), EINVAL);
+	refused(tell(recording, SNAPSHOT), ESHUTDOWN);
+	refused(tell(recording, STAMP_FILE, U32(FILE_FD, program)), ESHUTDOWN);
 	refused(tell(recording, ADD_PROBE, U32(FILE_FD, program), U64(OFFSET, file_offset(act))),
-		EINVAL);
-	refused(tell(recording, REFRESH_FILE, U32(FILE_FD, program)), EINVAL);
-	refused(tell(recording, REMOVE_FILE, U32(FILE_FD, program)), EINVAL);
+		ESHUTDOWN);
+	refused(tell(recording, PLANT_FILE, U32(FILE_FD, program)), ESHUTDOWN);
+	refused(tell(recording, REMOVE_FILE, U32(FILE_FD, program)), ESHUTDOWN);
 	check_equal(tell(recording, STOP), 0);
 }
 

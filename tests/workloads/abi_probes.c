@@ -3,6 +3,7 @@
 #include <stddef.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 
 #include "abi_actor.h"
 
@@ -18,9 +19,8 @@
 		.flags = flags_                                                     \
 	}
 
-#define add_probe(recording, fd, function, ...)                              \
-	check_equal(tell(recording, ADD_PROBE, U32(FILE_FD, fd),             \
-			 U64(OFFSET, file_offset(function)), ##__VA_ARGS__), \
+#define add_probe(recording, fd, function, ...)                                                    \
+	check_equal(place_probe(recording, fd, U64(OFFSET, file_offset(function)), ##__VA_ARGS__), \
 		    0)
 
 static KEEP_FRAME int probed(int number, const char *text)
@@ -159,7 +159,7 @@ static void test_membership(void)
 	act(&actor, take_name);
 	act(&actor, call);
 	check_equal(take_hits(named), 0);
-	check_equal(tell(named, REFRESH_FILE, U32(FILE_FD, program)), 0);
+	check_equal(plant(named, program, true), 0);
 	act(&actor, call);
 	check_equal(take_hits(named), 1);
 }
@@ -186,9 +186,14 @@ static void test_tail_calls(void)
 	check_equal(take_hits(recording), LOOPS);
 }
 
-static void check_unpatched(void)
+static bool is_unpatched(const struct actor *actor)
 {
-	check(*(volatile const unsigned char *)probed != BREAKPOINT);
+	unsigned char byte;
+
+	check_equal(process_vm_readv(actor->pid, &(struct iovec){ &byte, 1 }, 1,
+				     &(struct iovec){ probed, 1 }, 1, 0),
+		    1);
+	return byte != BREAKPOINT;
 }
 
 static bool has_gone_into_the_kernel(pid_t pid)
@@ -202,7 +207,6 @@ static bool has_gone_into_the_kernel(pid_t pid)
 	return state == 'D' || state == 'Z';
 }
 
-/* Stopping waits for a grace period before it comes to the probes. */
 static void test_killed_while_stopping(void)
 {
 	struct actor actor = hire();
@@ -222,7 +226,7 @@ static void test_killed_while_stopping(void)
 		check(!kill(stopper, SIGKILL) && waitpid(stopper, NULL, 0) == stopper);
 		connect_to_module();
 		tell(recording, STOP);
-		act(&actor, check_unpatched);
+		poll_until(is_unpatched(&actor));
 	}
 }
 
@@ -263,9 +267,9 @@ static int run_code(const struct actor *actor, const char *path)
 
 static int probe_code(struct recording *recording, const char *path)
 {
-	int fd = open(path, O_RDONLY);
+	int fd = open(path, O_PATH);
 
-	check_equal(tell(recording, ADD_PROBE, U32(FILE_FD, fd), U64(OFFSET, 1)), 0);
+	check_equal(place_probe(recording, fd, U64(OFFSET, 1)), 0);
 	return fd;
 }
 
@@ -313,13 +317,57 @@ static void test_rewritten_file(void)
 	/* The probe's offset now lies inside an instruction. */
 	old = probe_code(recording, "code");
 	write_code("code", returns_2, sizeof(returns_2), 3);
-	check_equal(tell(recording, REFRESH_FILE, U32(FILE_FD, old)), ESTALE);
+	check_equal(plant(recording, old, true), ESTALE);
 	check_equal(run_code(&actor, "code"), 2);
 
 	/* The kernel must not step through its copy of the old instruction. */
 	write_code("code", returns_3, sizeof(returns_3), 4);
 	probe_code(recording, "code");
 	check(run_code(&actor, "code") == 3 && take_hits(recording) == 1);
+}
+
+/* Each way leaves the size and the modification time as they were. */
+static void test_hidden_rewrites(void)
+{
+	static const unsigned char first[] = { 0x90, 0xb8, 1, 0, 0, 0, 0xc3, 0xc3 };
+	struct actor actor = hire();
+	struct recording *recording = trace(&actor), *other = trace(&actor);
+	unsigned char *shared;
+	uint64_t stamp;
+	int fd, writer;
+
+	write_code("hidden", first, sizeof(first), 1);
+	fd = probe_code(recording, "hidden");
+	check(run_code(&actor, "hidden") == 1 && take_hits(recording) == 1);
+	write_code("hidden", returns_2, sizeof(returns_2), 1);
+	check(run_code(&actor, "hidden") == 2 && take_hits(recording) == 0);
+	check_equal(plant(recording, fd, false), ESTALE);
+
+	/* Between the plan and the add. */
+	write_code("hidden", first, sizeof(first), 1);
+	stamp = stamp_of(recording, fd);
+	write_code("hidden", returns_2, sizeof(returns_2), 1);
+	check_equal(tell(recording, ADD_PROBE, U32(FILE_FD, fd), U64(STAMP, stamp), U64(OFFSET, 1)),
+		    ESTALE);
+
+	/* On tmpfs, a store into a page that was read first moves no time at all. */
+	write_code("hidden", first, sizeof(first), 1);
+	probe_code(recording, "hidden");
+	writer = open("hidden", O_RDWR);
+	check_equal(tell(recording, STAMP_FILE, U32(FILE_FD, fd)), ETXTBSY);
+	shared = map(writer, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, 0);
+	check_equal(*(volatile unsigned char *)shared, first[0]);
+	memcpy(shared, returns_2, sizeof(returns_2));
+	check(!munmap(shared, PAGE) && !close(writer));
+	check(run_code(&actor, "hidden") == 2 && take_hits(recording) == 0);
+
+	/* Another recording's probe on the old code has to make way. */
+	write_code("hidden", first, sizeof(first), 1);
+	probe_code(recording, "hidden");
+	check(run_code(&actor, "hidden") == 1 && take_hits(recording) == 1);
+	write_code("hidden", returns_3, sizeof(returns_3), 1);
+	probe_code(other, "hidden");
+	check(run_code(&actor, "hidden") == 3 && take_hits(other) == 1 && !take_hits(recording));
 }
 
 int main(int argc __attribute__((unused)), char **argv)
@@ -331,6 +379,7 @@ int main(int argc __attribute__((unused)), char **argv)
 		{ "killed-while-stopping", test_killed_while_stopping },
 		{ "shared-layer", test_shared_layer },
 		{ "rewritten-file", test_rewritten_file },
+		{ "hidden-rewrites", test_hidden_rewrites },
 	};
 
 	job = shared_memory(PAGE);

@@ -23,9 +23,8 @@ static int start_everything(const struct recording *recording)
 
 static int add_probe(const struct recording *recording, int file)
 {
-	return tell(recording, ADD_PROBE, U32(FILE_FD, file), U64(OFFSET, file_offset(probed)),
-		    U64(COOKIE, 1),
-		    U32(PROBE_FLAGS, STALLSNOOP_PROBE_STACK | STALLSNOOP_PROBE_RETURN));
+	return place_probe(recording, file, U64(OFFSET, file_offset(probed)), U64(COOKIE, 1),
+			   U32(PROBE_FLAGS, STALLSNOOP_PROBE_STACK | STALLSNOOP_PROBE_RETURN));
 }
 
 static int add_layout(const struct recording *recording, int file)
@@ -89,7 +88,7 @@ static void record_and_vanish(int round)
 	connect_to_module();
 	recording = open_recording();
 	check_equal(start_everything(recording), 0);
-	check_equal(add_probe(recording, open_program()), 0);
+	poll_until(!add_probe(recording, open_program()));
 	expect(recording, WAIT, wait, true);
 	if (round % 3 == 0)
 		stop_and_balance(recording);
@@ -138,7 +137,7 @@ static int race(const struct recording *recording, int seed)
 			tell(recording, REMOVE_FILE, U32(FILE_FD, file));
 			break;
 		case 9:
-			tell(recording, REFRESH_FILE, U32(FILE_FD, file));
+			plant(recording, file, true);
 			break;
 		default:
 			if (step > 4 && random() % 2)
@@ -190,8 +189,7 @@ static bool use_with_failure(int nth, int file, int *refusals)
 	recording.fd = open(DEVICE, O_RDWR);
 	failed = recording.fd < 0 || start_everything(&recording) || add_probe(&recording, file) ||
 		 add_layout(&recording, file) || tell(&recording, SNAPSHOT, U32(CURSOR, 0)) ||
-		 ask(INFO) || ask(RESOLVE, U64(ADDRESSES, 1)) ||
-		 tell(&recording, REFRESH_FILE, U32(FILE_FD, file));
+		 ask(INFO) || ask(RESOLVE, U64(ADDRESSES, 1)) || plant(&recording, file, true);
 	check(pread(control, left, sizeof(left) - 1, 0) > 0 && write(control, "0", 1) == 1);
 	close(control);
 	close(recording.fd);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glib.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
@@ -82,18 +83,46 @@ int channel_accept(int listener, char *request, size_t size)
 	return connection;
 }
 
-void channel_reply(int connection, json_object *reply)
+static void send_json(int connection, json_object *message)
 {
-	const char *text = json_object_to_json_string_ext(reply, JSON_C_TO_STRING_PLAIN);
+	const char *text = json_object_to_json_string_ext(message, JSON_C_TO_STRING_PLAIN);
 
 	send(connection, text, strlen(text), MSG_NOSIGNAL | MSG_DONTWAIT);
-	json_object_put(reply);
+	json_object_put(message);
+}
+
+void channel_tell_progress(int connection, const char *text)
+{
+	send_json(connection, json_object_new_string(text));
+}
+
+void channel_reply(int connection, json_object *reply)
+{
+	send_json(connection, reply);
 	close(connection);
+}
+
+/* Progress comes as strings. Returns false, with errno set, if nothing comes in time. */
+static bool await_reply(int fd, json_object **reply)
+{
+	g_autofree char *text = g_malloc(REPLY_BYTES);
+	ssize_t length;
+
+	for (unsigned int count = 0; (length = recv(fd, text, REPLY_BYTES - 1, 0)) >= 0; count++) {
+		text[length] = '\0';
+		*reply = json_tokener_parse(text);
+		if (!json_object_is_type(*reply, json_type_string))
+			break;
+		log_slow_progress(json_object_get_string(*reply), count);
+		json_object_put(g_steal_pointer(reply));
+	}
+	if (length >= 0)
+		log_progress(NULL);
+	return length >= 0;
 }
 
 static int exchange(int fd, const char *request, json_object **reply, struct error *error)
 {
-	g_autofree char *text = g_malloc0(REPLY_BYTES);
 	const char *complaint;
 
 	if (connect(fd, (const struct sockaddr *)&address, sizeof(address))) {
@@ -103,8 +132,7 @@ static int exchange(int fd, const char *request, json_object **reply, struct err
 				 strerror(errno));
 	}
 	limit_receiving(fd, REPLY_SECONDS);
-	if (send(fd, request, strlen(request), MSG_NOSIGNAL) < 0 ||
-	    recv(fd, text, REPLY_BYTES - 1, 0) < 0) {
+	if (send(fd, request, strlen(request), MSG_NOSIGNAL) < 0 || !await_reply(fd, reply)) {
 		/* It ended before it came to this request. */
 		if (errno == ECONNRESET || errno == EPIPE)
 			return 0;
@@ -113,7 +141,6 @@ static int exchange(int fd, const char *request, json_object **reply, struct err
 			"the background recorder does not answer (%s): see whether it is stopped or stuck",
 			strerror(errno));
 	}
-	*reply = json_tokener_parse(text);
 	complaint = json_object_get_string(json_object_object_get(*reply, "error"));
 	if (!complaint)
 		return 0;

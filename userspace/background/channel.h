@@ -21,6 +21,9 @@ void channel_unlock(void);
 /* Returns a connection to answer, or -1 if none is waiting. */
 int channel_accept(int listener, char *request, size_t size);
 
+/* Before the reply, any number of times. The asker shows it. */
+void channel_tell_progress(int connection, const char *text);
+
 /* Frees @reply, and closes the connection. */
 void channel_reply(int connection, json_object *reply);
 

@@ -11,10 +11,17 @@
 #include "background/trigger.h"
 #include "output/json.h"
 #include "record/session.h"
+#include "util/array.h"
 
 #define COMMIT_NS (400 * NS_PER_MS)
 #define METRICS_NS (5 * NS_PER_S)
 #define LOOK_AROUND_NS (30 * NS_PER_S)
+
+/* What the worker last said of itself, so that a request need not wait for it. */
+struct standing {
+	struct stats stats;
+	int64_t window_ns, window_bytes;
+};
 
 struct service {
 	const struct service_options *options;
@@ -23,9 +30,17 @@ struct service {
 	struct metrics *metrics;
 	struct trigger trigger;
 	struct event_loops loops;
-	int listener, stopper;
 	int64_t metrics_ns, looked_ns;
 	bool metrics_failed;
+
+	/* The control thread's. */
+	int listener;
+	GArray *stoppers; /* connections */
+
+	/* Shared by both threads. */
+	GAsyncQueue *flushers; /* connections, for the worker to answer */
+	GMutex lock;
+	struct standing standing;
 };
 
 static void write_metrics(struct service *service, const struct stats *stats)
@@ -79,6 +94,16 @@ static void put(void *context, enum table table, const void *row)
 static void put_in_progress(void *service, enum table table, const void *row)
 {
 	window_put_in_progress(((struct service *)service)->window, table, row);
+}
+
+static void put_open_wait(void *service, const struct wait *wait)
+{
+	window_put_open_wait(((struct service *)service)->window, wait);
+}
+
+static void end_open_wait(void *service, int64_t tid)
+{
+	window_end_open_wait(((struct service *)service)->window, tid);
 }
 
 /* A deadlock never ends, so it is noted at the first look that finds it long enough. */
@@ -135,12 +160,27 @@ static int64_t end_segment(struct service *service, bool with_stalls_in_progress
 	return window_commit(service->window, error) ?: number;
 }
 
-static json_object *describe(const struct service *service)
+static void publish(struct service *service)
+{
+	struct standing standing = { *recorder_stats(service->recorder),
+				     window_duration(service->window),
+				     window_bytes(service->window) };
+
+	g_mutex_lock(&service->lock);
+	service->standing = standing;
+	g_mutex_unlock(&service->lock);
+}
+
+static json_object *describe(struct service *service)
 {
 	const struct service_options *options = service->options;
-	const struct stats *stats = recorder_stats(service->recorder);
 	json_object *status = json_object_new_object();
+	struct standing standing;
+	const struct stats *stats = &standing.stats;
 
+	g_mutex_lock(&service->lock);
+	standing = service->standing;
+	g_mutex_unlock(&service->lock);
 	json_put_number(status, "pid", getpid());
 	json_put_text(status, "version", stats->version);
 	json_put_text(status, "target", stats->target);
@@ -149,8 +189,8 @@ static json_object *describe(const struct service *service)
 	json_put_number(status, "duration_ns", stats->duration_ns);
 	json_put_number(status, "keep_ns", options->limits.keep_ns);
 	json_put_number(status, "max_bytes", options->limits.max_bytes);
-	json_put_number(status, "window_ns", window_duration(service->window));
-	json_put_number(status, "window_bytes", window_bytes(service->window));
+	json_put_number(status, "window_ns", standing.window_ns);
+	json_put_number(status, "window_bytes", standing.window_bytes);
 	json_put_id(status, "dump_on_ns", options->dump_on_ns);
 	json_put_number(status, "records", stats->counters.records);
 	json_put_number(status, "lost", counters_lost(&stats->counters));
@@ -158,29 +198,58 @@ static json_object *describe(const struct service *service)
 	return status;
 }
 
-static int answer(struct service *service, struct error *error)
+static enum session_request serve(void *context)
 {
+	struct service *service = context;
 	char request[32];
 	int connection = channel_accept(service->listener, request, sizeof(request));
 	json_object *reply;
-	int64_t segment = 0;
 
 	if (connection < 0)
-		return 0;
+		return SESSION_GO_ON;
 	if (!strcmp(request, REQUEST_STOP)) {
-		service->stopper = connection;
+		g_array_append_val(service->stoppers, connection);
 		return SESSION_STOP;
 	}
-	if (!strcmp(request, REQUEST_FLUSH))
-		segment = end_segment(service, true, error);
+	if (!strcmp(request, REQUEST_FLUSH)) {
+		g_async_queue_push(service->flushers, GINT_TO_POINTER(connection));
+		return SESSION_TICK;
+	}
+	reply = describe(service);
+	if (strcmp(request, REQUEST_STATUS) != 0)
+		json_put_text(reply, "error", "no such request; restart it after an upgrade");
+	channel_reply(connection, reply);
+	return SESSION_GO_ON;
+}
+
+static void show_progress(void *context, const char *text)
+{
+	struct service *service = context;
+
+	array_for_each(int, connection, service->stoppers)
+		channel_tell_progress(*connection, text);
+}
+
+/* One that comes as the recording ends is answered after that, when the window is whole. */
+static int answer_flusher(struct service *service, struct error *error)
+{
+	void *connection = g_async_queue_try_pop(service->flushers);
+	json_object *reply;
+	int64_t segment;
+
+	if (!connection)
+		return 0;
+	segment = end_segment(service, true, error);
+	if (segment > 0 && recorder_is_ending(service->recorder)) {
+		g_async_queue_push(service->flushers, connection);
+		return 0;
+	}
 	reply = describe(service);
 	if (segment > 0)
 		json_put_number(reply, "segment", segment);
-	else if (strcmp(request, REQUEST_STATUS) != 0)
-		json_put_text(reply, "error",
-			      segment ? error->message :
-					"no such request; restart it after an upgrade");
-	channel_reply(connection, reply);
+	else
+		json_put_text(reply, "error", error->message);
+	channel_reply(GPOINTER_TO_INT(connection), reply);
 	return segment < 0 ? -1 : 0;
 }
 
@@ -197,7 +266,8 @@ static int tick(void *context, struct recorder *recorder, struct error *error)
 	if (window_commit(service->window, error) || look_around(service, error))
 		return -1;
 	trigger_tick(&service->trigger, clock_now_ns());
-	return answer(service, error);
+	publish(service);
+	return answer_flusher(service, error);
 }
 
 static int begin(void *context, struct recorder *recorder, struct error *error)
@@ -213,6 +283,7 @@ static int begin(void *context, struct recorder *recorder, struct error *error)
 					&service->options->limits, stats, error);
 	if (!service->window)
 		return -1;
+	publish(service);
 	service->options->on_live();
 	channel_notify_ready();
 	return 0;
@@ -223,14 +294,22 @@ static int end(void *service, struct error *error)
 	return window_close(((struct service *)service)->window, error);
 }
 
-static void answer_stopper(const struct service *service, int status)
+static void answer_stopper(int connection, int status)
 {
 	json_object *reply = json_object_new_object();
 
 	if (status)
 		json_put_text(reply, "error",
 			      "it has stopped, but could not finish its window; its log tells why");
-	channel_reply(service->stopper, reply);
+	channel_reply(connection, reply);
+}
+
+static void answer_late_flushers(struct service *service)
+{
+	void *connection;
+
+	while ((connection = g_async_queue_try_pop(service->flushers)))
+		channel_reply(GPOINTER_TO_INT(connection), describe(service));
 }
 
 int service_run(struct record_options *recording, const struct service_options *options)
@@ -239,27 +318,36 @@ int service_run(struct record_options *recording, const struct service_options *
 		.options = options,
 		.trigger = { options->state_directory, options->dump_on_ns, options->max_dumps,
 			     options->limits.keep_ns },
-		.stopper = -1,
+		.standing.stats = { .version = STALLSNOOP_VERSION,
+				    .target = recording->target_text },
 	};
 	struct consumer consumer = {
-		{ put, &service }, COMMIT_NS, .begin = begin, .tick = tick, .end = end
+		{ put, &service }, COMMIT_NS,
+		.begin = begin,	   .tick = tick,
+		.end = end,	   .open_waits = { put_open_wait, end_open_wait, &service },
+		.serve = serve,	   .show_progress = show_progress,
 	};
 	struct error error;
 	int status;
 
-	service.listener = consumer.wake_fd = channel_listen(&error);
+	service.listener = consumer.serve_fd = channel_listen(&error);
 	if (service.listener < 0) {
 		log_message("%s", error.message);
 		return EXIT_FAILURE;
 	}
 	service.metrics = options->metrics_path ? metrics_create(options->metrics_path) : NULL;
 	event_loops_init(&service.loops);
+	service.stoppers = g_array_new(false, false, sizeof(int));
+	service.flushers = g_async_queue_new();
 	status = session_run(recording, &consumer);
 	channel_close(service.listener);
+	answer_late_flushers(&service);
 	trigger_finish(&service.trigger, clock_now_ns());
 	channel_unlock();
-	if (service.stopper >= 0)
-		answer_stopper(&service, status);
+	array_for_each(int, connection, service.stoppers)
+		answer_stopper(*connection, status);
+	g_array_unref(service.stoppers);
+	g_async_queue_unref(service.flushers);
 	event_loops_deinit(&service.loops);
 	metrics_destroy(service.metrics);
 	return status;

@@ -35,6 +35,16 @@ static void put(void *context, enum table table, const void *row)
 	}
 }
 
+static void put_open_wait(void *recording, const struct wait *wait)
+{
+	store_put_open_wait(((struct recording *)recording)->store, wait);
+}
+
+static void end_open_wait(void *recording, int64_t tid)
+{
+	store_end_open_wait(((struct recording *)recording)->store, tid);
+}
+
 static char *describe(const struct recording *recording)
 {
 	const int64_t *rows = recording->rows;
@@ -112,7 +122,9 @@ static int run(char **command)
 {
 	struct recording recording = {};
 	struct consumer consumer = {
-		{ put, &recording }, COMMIT_NS, .begin = begin, .tick = tick, .end = end
+		{ put, &recording }, COMMIT_NS,
+		.begin = begin,	     .tick = tick,
+		.end = end,	     .open_waits = { put_open_wait, end_open_wait, &recording },
 	};
 	struct error error;
 

@@ -91,10 +91,11 @@ static int transact(struct control *control, struct nl_msg *request, attribute_r
 	if (!exchange.errnum)
 		return 0;
 	/* The module's ENOSPC is about its tables, and not about a disk. */
-	return error_set(error, "%s (%s)",
-			 exchange.reason[0] ? exchange.reason : "the module refused",
-			 exchange.errnum == ENOSPC ? "trace fewer programs or spans" :
-						     strerror(exchange.errnum));
+	error_set(error, "%s (%s)", exchange.reason[0] ? exchange.reason : "the module refused",
+		  exchange.errnum == ENOSPC ? "trace fewer programs or spans" :
+					      strerror(exchange.errnum));
+	errno = exchange.errnum;
+	return -1;
 }
 
 static void read_recording(struct recording_info *recording, struct nlattr *nest)
@@ -235,12 +236,10 @@ int control_stop(struct control *control, struct error *error)
 	return transact(control, new_request(control, STALLSNOOP_CMD_STOP), NULL, NULL, error);
 }
 
-int control_set_helper(struct control *control, uint32_t pid, struct error *error)
+int control_exclude_children(struct control *control, struct error *error)
 {
-	struct nl_msg *request = new_request(control, STALLSNOOP_CMD_SET_HELPER);
-
-	nla_put_u32(request, STALLSNOOP_A_PIDS, pid);
-	return transact(control, request, NULL, NULL, error);
+	return transact(control, new_request(control, STALLSNOOP_CMD_EXCLUDE_CHILDREN), NULL, NULL,
+			error);
 }
 
 struct snapshot_reply {
@@ -264,8 +263,8 @@ static void read_snapshot(void *context, struct nlattr *attribute)
 	}
 }
 
-int control_snapshot(struct control *control, GArray *threads, int64_t *missed_threads,
-		     struct error *error)
+int control_snapshot(struct control *control, int64_t waiting_since_ns, GArray *threads,
+		     int64_t *missed_threads, struct error *error)
 {
 	struct snapshot_reply reply = { .threads = threads };
 
@@ -273,6 +272,7 @@ int control_snapshot(struct control *control, GArray *threads, int64_t *missed_t
 		struct nl_msg *request = new_request(control, STALLSNOOP_CMD_SNAPSHOT);
 
 		nla_put_u32(request, STALLSNOOP_A_CURSOR, reply.cursor);
+		nla_put_u64(request, STALLSNOOP_A_WAITING_SINCE_NS, waiting_since_ns);
 		reply.cursor = 0;
 		if (transact(control, request, read_snapshot, &reply, error))
 			return -1;
@@ -290,12 +290,24 @@ static struct nl_msg *new_file_request(const struct control *control,
 	return request;
 }
 
+static void read_stamp(void *stamp, struct nlattr *attribute)
+{
+	nla_memcpy(stamp, attribute, sizeof(uint64_t));
+}
+
+int control_stamp_file(struct control *control, int file_fd, uint64_t *stamp, struct error *error)
+{
+	return transact(control, new_file_request(control, STALLSNOOP_CMD_STAMP_FILE, file_fd),
+			read_stamp, stamp, error);
+}
+
 int control_add_probe(struct control *control, int file_fd, const struct probe_request *probe,
 		      struct error *error)
 {
 	struct nl_msg *request = new_file_request(control, STALLSNOOP_CMD_ADD_PROBE, file_fd);
 	size_t arguments = MIN(probe->argument_count, STALLSNOOP_ARGUMENTS);
 
+	nla_put_u64(request, STALLSNOOP_A_STAMP, probe->stamp);
 	nla_put_u64(request, STALLSNOOP_A_OFFSET, probe->offset);
 	nla_put_u64(request, STALLSNOOP_A_SEMAPHORE_OFFSET, probe->semaphore_offset);
 	nla_put_u64(request, STALLSNOOP_A_COOKIE, probe->cookie);
@@ -315,10 +327,20 @@ int control_add_coroutines(struct control *control, int file_fd,
 	return transact(control, request, NULL, NULL, error);
 }
 
-int control_refresh_file(struct control *control, int file_fd, struct error *error)
+static void read_planting(void *planting, struct nlattr *attribute)
 {
-	return transact(control, new_file_request(control, STALLSNOOP_CMD_REFRESH_FILE, file_fd),
-			NULL, NULL, error);
+	nla_memcpy(planting, attribute, sizeof(struct stallsnoop_planting));
+}
+
+int control_plant_file(struct control *control, int file_fd, bool again, uint32_t wait_ms,
+		       struct stallsnoop_planting *planting, struct error *error)
+{
+	struct nl_msg *request = new_file_request(control, STALLSNOOP_CMD_PLANT_FILE, file_fd);
+
+	if (again)
+		nla_put_flag(request, STALLSNOOP_A_AGAIN);
+	nla_put_u32(request, STALLSNOOP_A_WAIT_MS, wait_ms);
+	return transact(control, request, read_planting, planting, error);
 }
 
 int control_remove_file(struct control *control, int file_fd, struct error *error)

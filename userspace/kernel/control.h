@@ -42,7 +42,7 @@ struct trace_settings {
 };
 
 struct probe_request {
-	uint64_t offset, semaphore_offset, cookie, period;
+	uint64_t stamp, offset, semaphore_offset, cookie, period;
 	uint32_t flags, argument_count;
 	struct stallsnoop_argument arguments[STALLSNOOP_ARGUMENTS];
 };
@@ -54,23 +54,25 @@ bool control_module_loaded(void);
 struct control *control_connect(struct module_info *info, struct error *error);
 void control_close(struct control *control);
 
-/* The commands below act on this recording. */
+/* The commands below act on this recording. When one fails, errno is the module's. */
 void control_select(struct control *control, int recording_fd);
 
 int control_start(struct control *control, const struct target *target,
 		  const struct trace_settings *settings, struct error *error);
 int control_stop(struct control *control, struct error *error);
-int control_set_helper(struct control *control, uint32_t pid, struct error *error);
+int control_exclude_children(struct control *control, struct error *error);
 
-/* Appends a struct stallsnoop_snapshot for every traced thread. */
-int control_snapshot(struct control *control, GArray *threads, int64_t *missed_threads,
-		     struct error *error);
+/* Appends a struct stallsnoop_snapshot for each traced thread: see SNAPSHOT in netlink.h. */
+int control_snapshot(struct control *control, int64_t waiting_since_ns, GArray *threads,
+		     int64_t *missed_threads, struct error *error);
 
+int control_stamp_file(struct control *control, int file_fd, uint64_t *stamp, struct error *error);
 int control_add_probe(struct control *control, int file_fd, const struct probe_request *probe,
 		      struct error *error);
 int control_add_coroutines(struct control *control, int file_fd,
 			   const struct stallsnoop_coroutines *layout, struct error *error);
-int control_refresh_file(struct control *control, int file_fd, struct error *error);
+int control_plant_file(struct control *control, int file_fd, bool again, uint32_t wait_ms,
+		       struct stallsnoop_planting *planting, struct error *error);
 int control_remove_file(struct control *control, int file_fd, struct error *error);
 
 /* Appends a name to free for each kernel address. */

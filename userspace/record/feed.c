@@ -22,7 +22,8 @@ static void free_sighting(void *data)
 
 void feed_init(struct feed *feed)
 {
-	*feed = (struct feed){ .new_cpus = g_array_new(FALSE, FALSE, sizeof(uint32_t)) };
+	*feed = (struct feed){ .new_cpus = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+			       .arrivals = g_ptr_array_new() };
 	queue_init(&feed->queue);
 }
 
@@ -30,6 +31,7 @@ void feed_deinit(struct feed *feed)
 {
 	g_queue_clear_full(&feed->sightings, free_sighting);
 	g_array_free(feed->new_cpus, TRUE);
+	g_ptr_array_unref(feed->arrivals);
 	queue_deinit(&feed->queue);
 }
 
@@ -105,12 +107,8 @@ static void glance_at_hit(struct feed *feed, const struct stallsnoop_hit *hit)
 		mark_pause(feed, role == PROBE_PAUSE_BEGIN, time_of(&hit->header), hit->task.pid);
 }
 
-static bool take_record(void *context, const struct stallsnoop_header *record)
+static void take_record(struct feed *feed, struct stallsnoop_header *record)
 {
-	struct feed *feed = context;
-
-	if (queue_is_full(&feed->queue) && record->type != STALLSNOOP_RECORD_GAP)
-		return false;
 	queue_push(&feed->queue, record);
 	if (record->type == STALLSNOOP_RECORD_THREAD)
 		watch_process(feed, (const void *)record);
@@ -121,40 +119,81 @@ static bool take_record(void *context, const struct stallsnoop_header *record)
 	else if (record->type == STALLSNOOP_RECORD_CPU_ONLINE)
 		g_array_append_val(feed->new_cpus,
 				   ((const struct stallsnoop_cpu_online *)record)->cpu);
-	return true;
 }
 
 void feed_fill(struct feed *feed)
 {
-	feed->whole_until_ns = rings_drain(feed->rings, take_record, feed);
+	feed->whole_until_ns = intake_take(feed->intake, feed->arrivals);
+	for (unsigned int i = 0; i < feed->arrivals->len; i++)
+		take_record(feed, feed->arrivals->pdata[i]);
+	g_ptr_array_set_size(feed->arrivals, 0);
 	symbolizer_poll(feed->symbolizer);
 	feed->filled_ns = clock_now_ns();
 }
 
 void feed_add_thread(struct feed *feed, const struct stallsnoop_thread *record)
 {
-	queue_push(&feed->queue, &record->header);
+	queue_push(&feed->queue, g_memdup2(record, sizeof(*record)));
 	watch_process(feed, record);
 }
 
-void feed_inspect_files(struct feed *feed)
+static void add_file_record(struct feed *feed, pid_t pid, int64_t time_ns,
+			    const struct file_facts *facts)
+{
+	struct file_record record = { { sizeof(record), RECORD_FILE, .time_ns = time_ns },
+				      pid,
+				      *facts };
+
+	if (facts->runtime)
+		queue_push(&feed->queue, g_memdup2(&record, sizeof(record)));
+}
+
+static void on_retried(void *feed, const struct file_facts *facts)
+{
+	add_file_record(feed, 0, clock_now_ns(), facts);
+}
+
+void feed_retry_files(struct feed *feed)
+{
+	probes_retry(feed->probes, on_retried, feed);
+}
+
+void feed_inspect_files(struct feed *feed, const _Atomic int64_t *stop_ns)
 {
 	/* Inspecting takes in more, so on a busy system the list might never empty. */
-	for (unsigned int left = feed->sightings.length; left && feed->sightings.head; left--) {
-		struct sighting *sighting = g_queue_pop_head(&feed->sightings);
-		struct file_record record = {
-			.header = { sizeof(record), RECORD_FILE, .time_ns = sighting->since_ns },
-			.pid = sighting->pid,
-			.facts = probes_add_file(feed->probes, sighting->file, sighting->joined_ns),
-		};
+	unsigned int left = feed->sightings.length;
 
-		if (record.facts.runtime || record.facts.has_coroutines)
-			queue_push(&feed->queue, &record.header);
+	while (left-- && feed->sightings.head && !(stop_ns && *stop_ns)) {
+		struct sighting *sighting = g_queue_pop_head(&feed->sightings);
+		struct file_facts facts =
+			probes_add_file(feed->probes, sighting->file, sighting->joined_ns);
+
+		add_file_record(feed, sighting->pid, sighting->since_ns, &facts);
 		free_sighting(sighting);
 	}
 	array_for_each(uint32_t, cpu, feed->new_cpus)
 		symbolizer_cpu_online(feed->symbolizer, *cpu);
 	g_array_set_size(feed->new_cpus, 0);
+}
+
+static struct stallsnoop_header *pop(struct feed *feed, int64_t until_ns)
+{
+	struct stallsnoop_header *record = queue_pop(&feed->queue, until_ns);
+
+	intake_note_held(feed->intake, feed->queue.bytes);
+	return record;
+}
+
+/* They must still be counted as received. */
+void feed_discard(struct feed *feed)
+{
+	struct stallsnoop_header *record;
+
+	do {
+		while ((record = pop(feed, INT64_MAX)))
+			g_free(record);
+		feed_fill(feed);
+	} while (intake_is_full(feed->intake));
 }
 
 struct stallsnoop_header *feed_next(struct feed *feed, int64_t until_ns)
@@ -163,6 +202,6 @@ struct stallsnoop_header *feed_next(struct feed *feed, int64_t until_ns)
 	if (clock_read_ns(CLOCK_MONOTONIC_COARSE) - feed->filled_ns > REFILL_NS)
 		feed_fill(feed);
 	if (feed->sightings.head || feed->new_cpus->len)
-		feed_inspect_files(feed);
-	return queue_pop(&feed->queue, until_ns);
+		feed_inspect_files(feed, NULL);
+	return pop(feed, until_ns);
 }

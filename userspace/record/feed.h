@@ -3,7 +3,7 @@
 #ifndef STALLCTL_RECORD_FEED_H
 #define STALLCTL_RECORD_FEED_H
 
-#include "kernel/rings.h"
+#include "record/intake.h"
 #include "record/probes.h"
 #include "record/queue.h"
 
@@ -12,15 +12,16 @@
 
 struct file_record {
 	struct stallsnoop_header header;
-	int64_t pid;
+	int64_t pid; /* 0: every process that lacks the file's probes */
 	struct file_facts facts;
 };
 
 struct feed {
-	struct rings *rings;
+	struct intake *intake;
 	struct symbolizer *symbolizer;
 	struct probes *probes;
 	struct queue queue;
+	GPtrArray *arrivals;
 	GQueue sightings; /* of files that are still to be inspected */
 	GArray *new_cpus;
 	int64_t joined_ns; /* set while a process that was already running is taken in */
@@ -38,11 +39,18 @@ void feed_deinit(struct feed *feed);
 /* For the symbolizer's on_file. */
 void feed_note_file(struct feed *feed, pid_t pid, struct mapped_file *file, int64_t since_ns);
 
-/* Empties the rings. It never waits for the symbolizer, so it may be called from its on_wait. */
+/* Empties the rings. It never waits for the symbolizer's child, so it may be called from its
+ * on_wait. */
 void feed_fill(struct feed *feed);
 
-/* Probes the files that have been seen since the last call. */
-void feed_inspect_files(struct feed *feed);
+/* Probes the files that have been seen since the last call, until @stop_ns is no longer 0. */
+void feed_inspect_files(struct feed *feed, const _Atomic int64_t *stop_ns);
+
+/* Tries again to probe the files for which that had to be put off. */
+void feed_retry_files(struct feed *feed);
+
+/* Drops the records that are left, the rings' included. */
+void feed_discard(struct feed *feed);
 
 /* Adds a snapshot's record. */
 void feed_add_thread(struct feed *feed, const struct stallsnoop_thread *record);

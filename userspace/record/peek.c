@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Reading another process's memory waits for its address space's lock, which a stalled process may
- * never give up. So a thread of its own does the reading, and is abandoned if it gets stuck.
+ * never give up. So each thread is read in an errand.
  */
 #include "record/peek.h"
 
@@ -15,21 +15,14 @@
 #include "util/array.h"
 #include "util/error.h"
 
-#define PATIENCE_US (2 * G_TIME_SPAN_SECOND)
-#define MAX_ABANDONED 4
 #define MAX_TOTAL_MIB 32
 
-/* Shared with the reading thread, and freed by whichever side lets go last. */
-struct job {
-	GArray *requests;
-	unsigned int first;
-	uint32_t stack_bytes;
-	GAsyncQueue *results; /* one for each request */
-	int is_abandoned;
+/* The answer's bulk is the user stack's record, and then the text of the kernel stack. */
+struct peek_request {
+	struct stallsnoop_snapshot snapshot;
+	uint32_t stack_bytes; /* 0: only the kernel stack */
+	uint32_t user_size, mutex_owner;
 };
-
-/* Stuck readers, so that a recorder that runs for months does not collect them without bound. */
-static int live_readers;
 
 static size_t read_memory(const struct peek_request *request, void *to, uint64_t from, size_t size)
 {
@@ -51,10 +44,10 @@ static uint64_t read_word(const struct peek_request *request, uint64_t base, int
 
 static uint64_t find_coroutine(const struct peek_request *request)
 {
-	const struct stallsnoop_coroutines *layout = &request->coroutines;
+	const struct stallsnoop_coroutines *layout = &request->snapshot.coroutines;
 	uint64_t worker;
 
-	if (!request->has_coroutines)
+	if (!(request->snapshot.flags & STALLSNOOP_SNAPSHOT_COROUTINES))
 		return 0;
 	worker = read_word(request, request->snapshot.thread_pointer, layout->tls);
 	worker = read_word(request, worker, layout->worker);
@@ -80,10 +73,11 @@ static void add_segment(const struct peek_request *request, struct stallsnoop_st
 	stack->header.size += segment->size;
 }
 
-static struct stallsnoop_stack *read_user_stack(const struct peek_request *request, uint32_t most)
+static struct stallsnoop_stack *read_user_stack(const struct peek_request *request)
 {
+	uint32_t most = request->stack_bytes;
 	const struct stallsnoop_snapshot *snapshot = &request->snapshot;
-	const struct stallsnoop_coroutines *layout = &request->coroutines;
+	const struct stallsnoop_coroutines *layout = &request->snapshot.coroutines;
 	struct stallsnoop_stack *stack = g_malloc(sizeof(*stack) + 2 * (size_t)most);
 	uint64_t sp = snapshot->registers[RAW_REGISTER_SP], coroutine = find_coroutine(request);
 	uint64_t low = read_word(request, coroutine, layout->stack_low);
@@ -105,18 +99,38 @@ static struct stallsnoop_stack *read_user_stack(const struct peek_request *reque
 		stack->parked_fp = read_word(request, coroutine, layout->parked_fp);
 		add_segment(request, stack, 1, parked_sp, high, most);
 	}
-	return g_realloc(stack, stack->header.size);
+	return stack;
+}
+
+static int read_thread(struct errand *errand)
+{
+	struct peek_request *request = errand->form;
+	const struct stallsnoop_task *task = &request->snapshot.thread.task;
+	g_autofree char *path = g_strdup_printf("/proc/%u/task/%u/stack", task->pid, task->tid);
+	g_autofree char *text = NULL;
+	size_t length;
+
+	if (request->stack_bytes) {
+		g_autofree struct stallsnoop_stack *user = read_user_stack(request);
+
+		request->user_size = user->header.size;
+		g_byte_array_append(errand->bulk, (const void *)user, user->header.size);
+		/* A futex call's first argument is the lock word, with which the mutex begins. */
+		request->mutex_owner =
+			read_word(request, request->snapshot.registers[c_argument_registers[0]],
+				  offsetof(pthread_mutex_t, __data.__owner));
+	}
+	if (g_file_get_contents(path, &text, &length, NULL))
+		g_byte_array_append(errand->bulk, (const void *)text, length);
+	return 0;
 }
 
 /* Each line reads "[<0>] function+0x1a/0x2b", perhaps followed by " [module]". */
-static char **read_kernel_stack(const struct stallsnoop_task *task)
+static char **parse_kernel_stack(const void *bytes, size_t size)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%u/task/%u/stack", task->pid, task->tid);
-	g_autofree char *text = NULL;
-	char **lines;
+	g_autofree char *text = g_strndup(size ? bytes : "", size);
+	char **lines = g_strsplit(g_strchomp(text), "\n", 0);
 
-	g_file_get_contents(path, &text, NULL, NULL);
-	lines = g_strsplit(text ? g_strchomp(text) : "", "\n", 0);
 	for (char **line = lines; *line; line++) {
 		const char *name = *line + strcspn(*line, " ");
 		char *plain;
@@ -130,24 +144,40 @@ static char **read_kernel_stack(const struct stallsnoop_task *task)
 	return lines;
 }
 
-static struct peek *peek_thread(const struct peek_request *request, uint32_t stack_bytes,
-				bool has_room)
+/* A process that is stuck with its memory map locked still shows where in the kernel that is. */
+static bool ask(struct errands *errands, struct peek_request *request, GByteArray *bulk)
 {
-	const struct stallsnoop_snapshot *snapshot = &request->snapshot;
-	struct peek *peek = g_new0(struct peek, 1);
+	pid_t pid = (pid_t)request->snapshot.thread.task.pid;
+	char subject[PROCESS_SUBJECT_SIZE];
+	struct errand errand = { read_thread, errand_process_subject(subject, pid), request,
+				 sizeof(*request), bulk };
 
-	peek->serial = snapshot->thread.serial;
-	peek->switches = snapshot->thread.switches;
-	peek->kernel = read_kernel_stack(&snapshot->thread.task);
-	if (!(snapshot->stack_flags & STALLSNOOP_STACK_USER))
-		return peek;
-	peek->is_over_limit = !has_room;
-	if (has_room) {
-		peek->user = read_user_stack(request, stack_bytes);
-		/* A futex call's first argument is the lock word, with which the mutex begins. */
-		peek->mutex_owner = read_word(request, snapshot->registers[c_argument_registers[0]],
-					      offsetof(pthread_mutex_t, __data.__owner));
-	}
+	if (request->stack_bytes && errand_run(errands, &errand))
+		return true;
+	request->stack_bytes = 0;
+	g_byte_array_set_size(bulk, 0);
+	g_snprintf(subject, sizeof(subject), "process %d", pid);
+	return errand_run(errands, &errand);
+}
+
+static struct peek *peek_thread(struct errands *errands, const struct stallsnoop_snapshot *thread,
+				uint32_t stack_bytes)
+{
+	struct peek_request request = { *thread, stack_bytes };
+	g_autoptr(GByteArray) bulk = g_byte_array_new();
+	struct peek *peek;
+
+	if (!ask(errands, &request, bulk))
+		return NULL;
+	peek = g_new(struct peek, 1);
+	*peek = (struct peek){
+		.serial = thread->thread.serial,
+		.switches = thread->thread.switches,
+		.user = g_memdup2(bulk->data, request.user_size),
+		.kernel = parse_kernel_stack(bulk->data + request.user_size,
+					     bulk->len - request.user_size),
+		.mutex_owner = request.mutex_owner,
+	};
 	return peek;
 }
 
@@ -160,105 +190,29 @@ static void free_peek(void *data)
 	g_free(peek);
 }
 
-static void clear_job(void *data)
+GHashTable *peek_threads(struct errands *errands, const GArray *threads, uint32_t stack_bytes)
 {
-	struct job *job = data;
-
-	g_array_unref(job->requests);
-	g_async_queue_unref(job->results);
-}
-
-static void *run_job(void *data)
-{
-	struct job *job = data;
+	GHashTable *peeks = g_hash_table_new_full(NULL, NULL, NULL, free_peek);
+	unsigned int unread = 0;
 	size_t total = 0;
 
-	for (unsigned int i = job->first;
-	     i < job->requests->len && !g_atomic_int_get(&job->is_abandoned); i++) {
-		struct peek *peek =
-			peek_thread(&g_array_index(job->requests, struct peek_request, i),
-				    job->stack_bytes, total < MAX_TOTAL_MIB << 20);
+	array_for_each(struct stallsnoop_snapshot, thread, threads) {
+		bool has_stack = thread->stack_flags & STALLSNOOP_STACK_USER;
+		bool has_room = total < MAX_TOTAL_MIB << 20;
+		struct peek *peek;
 
+		if (!(thread->flags & STALLSNOOP_SNAPSHOT_OFF_CPU))
+			continue;
+		unread += has_stack && !has_room;
+		peek = peek_thread(errands, thread, has_stack && has_room ? stack_bytes : 0);
+		if (!peek)
+			continue;
 		total += peek->user ? peek->user->header.size : 0;
-		g_async_queue_push(job->results, peek);
-	}
-	g_atomic_rc_box_release_full(job, clear_job);
-	g_atomic_int_add(&live_readers, -1);
-	return NULL;
-}
-
-/* Returns the first request that got no answer. */
-static unsigned int collect(GArray *requests, unsigned int next, uint32_t stack_bytes,
-			    GHashTable *peeks)
-{
-	struct job *job = g_atomic_rc_box_new0(struct job);
-	struct peek *peek;
-	pthread_t reader;
-
-	*job = (struct job){ g_array_ref(requests), next, stack_bytes,
-			     g_async_queue_new_full(free_peek) };
-	if (pthread_create(&reader, NULL, run_job, g_atomic_rc_box_acquire(job))) {
-		g_atomic_rc_box_release(job);
-		g_atomic_rc_box_release_full(job, clear_job);
-		return requests->len;
-	}
-	g_atomic_int_inc(&live_readers);
-	while (next < requests->len &&
-	       (peek = g_async_queue_timeout_pop(job->results, PATIENCE_US))) {
 		g_hash_table_insert(peeks, ID_KEY(peek->serial), peek);
-		next++;
 	}
-	g_atomic_int_set(&job->is_abandoned, true);
-	if (next == requests->len)
-		pthread_join(reader, NULL);
-	else
-		pthread_detach(reader);
-	g_atomic_rc_box_release_full(job, clear_job);
-	return next;
-}
-
-static uint32_t pid_of(const void *request)
-{
-	return ((const struct peek_request *)request)->snapshot.thread.task.pid;
-}
-
-static int by_process(const void *a, const void *b)
-{
-	return COMPARE(pid_of(a), pid_of(b));
-}
-
-static void warn_of_limit(GHashTable *peeks)
-{
-	unsigned int unread = 0;
-	GHashTableIter iterator;
-	void *peek;
-
-	g_hash_table_iter_init(&iterator, peeks);
-	while (g_hash_table_iter_next(&iterator, NULL, &peek))
-		unread += ((const struct peek *)peek)->is_over_limit;
 	if (unread)
 		log_warning("the threads that are still waiting have more than %d MiB of stacks, "
 			    "so the user stack is missing for %u of them; trace fewer processes",
 			    MAX_TOTAL_MIB, unread);
-}
-
-GHashTable *peek_threads(GArray *requests, uint32_t stack_bytes)
-{
-	GHashTable *peeks = g_hash_table_new_full(NULL, NULL, NULL, free_peek);
-	const struct peek_request *all = (const void *)requests->data;
-	unsigned int next = 0;
-
-	g_array_sort(requests, by_process);
-	while (next < requests->len && g_atomic_int_get(&live_readers) < MAX_ABANDONED) {
-		unsigned int stuck = collect(requests, next, stack_bytes, peeks);
-
-		for (next = stuck; next < requests->len && !by_process(&all[next], &all[stuck]);)
-			next++;
-	}
-	warn_of_limit(peeks);
-	if (g_hash_table_size(peeks) < requests->len)
-		log_warning("a process's memory could not be read in time, so %u of the threads "
-			    "that are still waiting have no stacks",
-			    requests->len - g_hash_table_size(peeks));
 	return peeks;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "record/probes.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "util/array.h"
@@ -13,24 +14,46 @@
 G_STATIC_ASSERT(sizeof(struct probe_plan) <= INSPECT_MAX_BYTES);
 G_STATIC_ASSERT(sizeof(struct plan_request) <= INSPECT_MAX_BYTES);
 
+/* Planting normally takes milliseconds. Beyond these, it goes on without us. */
+#define PATIENCE_NS (10 * NS_PER_S)
+#define NAMED_PATIENCE_NS (120 * NS_PER_S)
+#define HASTY_PATIENCE_NS (50 * NS_PER_MS)
+#define RETRY_NS NS_PER_S
+
+#define WHY_STUCK \
+	"probing its runtime has to wait for a process that is stuck with its memory map locked"
+#define WHY_SILENT "its runtime's file does not answer"
+#define WHY_WRITTEN "its runtime's file is being written"
+#define WHY_LATE "its runtime's file could not be probed in time"
+#define WHY_FAILED "its runtime's file could not be probed"
+
+enum file_state {
+	FILE_UNREAD,
+	FILE_UNSTAMPED, /* it calls for probes, but may have changed since it was read */
+	FILE_UNPLANTED,
+	FILE_PLANTED,
+	FILE_LEFT_ALONE,
+};
+
 struct known_file {
 	struct mapped_file *file;
 	struct file_facts facts;
-	bool has_probes, is_named;
-	int64_t mapped_ns, refreshed_ns;
+	enum file_state state;
+	uint64_t spans; /* a bit for each --span in it */
+	bool is_in_module, is_named, has_warned;
+	bool is_untold; /* some process was told that probing had been put off */
+	int64_t mapped_ns;
 };
 
-struct planned_span {
-	struct mapped_file *file;
-	struct probe_plan plan;
-};
+G_STATIC_ASSERT(MAX_SPAN_SPECS <= 64);
 
 struct probes {
 	struct control *control;
 	struct symbolizer *symbolizer;
 	const struct record_options *options;
 	GHashTable *files; /* by ID */
-	int64_t now;
+	int64_t now, retry_ns;
+	bool is_held_up; /* some file waits for a stuck process, as others may have to */
 	unsigned int unmapped;
 	bool is_live, is_frozen;
 };
@@ -73,18 +96,17 @@ static bool ask_for_plan(struct probes *probes, struct mapped_file *file,
 }
 
 /* The plan is the child's word. What a probe may do is decided here, from its role. */
-static int place(struct probes *probes, struct known_file *known, const struct planned_probe *probe,
-		 struct error *error)
+static int add_probe(struct probes *probes, struct known_file *known, uint64_t stamp,
+		     const struct planned_probe *probe, struct error *error)
 {
 	struct probe_request request = {
+		.stamp = stamp,
 		.offset = probe->offset,
 		.semaphore_offset = probe->semaphore_offset,
 		.cookie = probe->role | probe->owner << 8,
 		.argument_count = MIN(probe->argument_count, STALLSNOOP_ARGUMENTS),
 	};
 
-	if (probe->role >= PROBE_ROLE_COUNT)
-		return error_set(error, "the plan for it makes no sense");
 	for (unsigned int i = 0; i < request.argument_count; i++) {
 		request.arguments[i] = probe->arguments[i];
 		if (probe->arguments[i].flags & STALLSNOOP_ARGUMENT_TEXT)
@@ -99,29 +121,6 @@ static int place(struct probes *probes, struct known_file *known, const struct p
 	return control_add_probe(probes->control, mapped_file_fd(known->file), &request, error);
 }
 
-static int carry_out(struct probes *probes, struct known_file *known, const struct probe_plan *plan,
-		     struct error *error)
-{
-	struct file_facts *facts = &known->facts;
-
-	if (plan->has_coroutines) {
-		if (control_add_coroutines(probes->control, mapped_file_fd(known->file),
-					   &plan->coroutines, error))
-			return -1;
-		facts->has_coroutines = true;
-		facts->coroutines = plan->coroutines;
-	}
-	for (uint32_t i = 0; i < plan->count; i++) {
-		if (plan->probes[i].role == PROBE_SPAN_CALL)
-			return error_set(error, "the plan for it makes no sense");
-		known->has_probes = true;
-		if (place(probes, known, &plan->probes[i], error))
-			return -1;
-		facts->sees_pauses |= plan->probes[i].role == PROBE_PAUSE_BEGIN;
-	}
-	return 0;
-}
-
 static bool has_role(const struct probe_plan *plan, enum probe_role role)
 {
 	for (uint32_t i = 0; i < plan->count; i++) {
@@ -131,7 +130,101 @@ static bool has_role(const struct probe_plan *plan, enum probe_role role)
 	return false;
 }
 
-static void inspect(struct probes *probes, struct known_file *known)
+static bool makes_sense(const struct probe_plan *plan, bool is_span)
+{
+	for (uint32_t i = 0; i < plan->count; i++) {
+		if (plan->probes[i].role >= PROBE_ROLE_COUNT ||
+		    (plan->probes[i].role == PROBE_SPAN_CALL && !is_span))
+			return false;
+	}
+	return true;
+}
+
+static int add_plan(struct probes *probes, struct known_file *known, uint64_t stamp,
+		    const struct probe_plan *plan, bool is_span, struct error *error)
+{
+	errno = EINVAL;
+	if (!makes_sense(plan, is_span))
+		return error_set(error, "the plan for it makes no sense");
+	for (uint32_t i = 0; i < plan->count; i++) {
+		known->is_in_module = true;
+		if (add_probe(probes, known, stamp, &plan->probes[i], error))
+			return -1;
+	}
+	return 0;
+}
+
+static int plan_span_in(struct probes *probes, const struct span_spec *spec,
+			struct mapped_file *file, struct probe_plan *plan, struct error *error)
+{
+	struct plan_request request = { .site = spec->site };
+
+	if (!ask_for_plan(probes, file, &request, plan))
+		return error_set(error, "span %s: %s is not an x86-64 program or library",
+				 spec->label, spec->path);
+	errno = EINVAL;
+	if (plan->left_out)
+		return error_set(error, "span %s: it has more than %d sites, which is the most",
+				 spec->label, PLAN_MAX_PROBES);
+	return plan->span_fault ? span_explain_fault(spec, plan->span_fault, error) : 0;
+}
+
+static int add_spans_in(struct probes *probes, struct known_file *known, uint64_t stamp,
+			struct probe_plan *plan, struct error *error)
+{
+	for (unsigned int i = 0; i < probes->options->span_count; i++) {
+		if (!(known->spans >> i & 1))
+			continue;
+		if (plan_span_in(probes, probes->options->spans[i], known->file, plan, error))
+			return -1;
+		for (uint32_t j = 0; j < plan->count; j++)
+			plan->probes[j].owner = i + 1;
+		if (add_plan(probes, known, stamp, plan, true, error))
+			return -1;
+	}
+	return 0;
+}
+
+static void set_state(struct known_file *known, enum file_state state, const char *why)
+{
+	known->state = state;
+	known->facts.why_unprobed = why;
+	known->is_untold |= why && state != FILE_LEFT_ALONE;
+}
+
+/* By errno. Returns -1 only where trying again would not help. */
+static int take_failure(struct known_file *known)
+{
+	if (errno == ESTALE || errno == ETIMEDOUT) {
+		set_state(known, FILE_UNSTAMPED, errno == ESTALE ? WHY_WRITTEN : WHY_SILENT);
+		return 0;
+	}
+	set_state(known, FILE_LEFT_ALONE, errno == ESHUTDOWN ? WHY_LATE : WHY_FAILED);
+	return errno == ESHUTDOWN ? 0 : -1;
+}
+
+static void note_plan(struct probes *probes, struct known_file *known,
+		      const struct probe_plan *plan)
+{
+	const char *path = mapped_file_path(known->file);
+
+	if (runtime_at(plan->runtime) && runtime_at(plan->runtime)->name)
+		known->facts.runtime = plan->runtime;
+	known->facts.sees_pauses = has_role(plan, PROBE_PAUSE_BEGIN);
+	if (known->state != FILE_UNREAD)
+		return;
+	if (plan->left_out)
+		log_warning("%s has more than %d places to probe; the rest go unseen", path,
+			    PLAN_MAX_PROBES);
+	if (probes->is_live && has_role(plan, PROBE_SPAN_BEGIN))
+		log_warning(
+			"%s was loaded during the recording, so its first spans may be missing; "
+			"--probe-file prevents that",
+			path);
+}
+
+/* The stamp comes first, so that it vouches for what the child reads. */
+static int plan_file(struct probes *probes, struct known_file *known, struct error *error)
 {
 	struct plan_request request = {
 		.pauses = !probes->options->no_probes,
@@ -140,29 +233,119 @@ static void inspect(struct probes *probes, struct known_file *known)
 		.header_keys = probes->options->header_keys,
 	};
 	g_autofree struct probe_plan *plan = g_new(struct probe_plan, 1);
-	const char *path = mapped_file_path(known->file);
+	int fd = mapped_file_fd(known->file);
+	uint64_t stamp = 0;
+
+	if (!probes->is_frozen && control_stamp_file(probes->control, fd, &stamp, error) &&
+	    known->state == FILE_UNSTAMPED)
+		return 0;
+	if (!ask_for_plan(probes, known->file, &request, plan)) {
+		set_state(known, errno == ETIMEDOUT ? known->state : FILE_LEFT_ALONE, WHY_FAILED);
+		return 0;
+	}
+	note_plan(probes, known, plan);
+	set_state(known, FILE_LEFT_ALONE, probes->is_frozen && plan->count ? WHY_LATE : NULL);
+	if (probes->is_frozen)
+		return 0;
+	known->is_in_module |= plan->has_coroutines;
+	if (plan->has_coroutines &&
+	    control_add_coroutines(probes->control, fd, &plan->coroutines, error))
+		return take_failure(known);
+	if (!plan->count && !known->spans)
+		return 0;
+	if (add_plan(probes, known, stamp, plan, false, error) ||
+	    add_spans_in(probes, known, stamp, plan, error))
+		return take_failure(known);
+	set_state(known, FILE_UNPLANTED, WHY_LATE);
+	return 0;
+}
+
+static void warn_of_delay(struct known_file *known, const struct stallsnoop_planting *planting)
+{
+	g_autofree char *who = planting->stuck_pid ?
+				       g_strdup_printf("process %u", planting->stuck_pid) :
+				       g_strdup("a process");
+
+	if (!known->has_warned)
+		log_warning("%s is not probed yet, so its pauses and spans go unseen: %s is stuck "
+			    "with its memory map locked, and every fork would wait behind it",
+			    mapped_file_path(known->file), who);
+	known->has_warned = true;
+}
+
+static int plant_file(struct probes *probes, struct known_file *known, bool again,
+		      int64_t patience_ns, struct error *error)
+{
+	int64_t deadline_ns = clock_now_ns() + patience_ns;
+	struct stallsnoop_planting planting;
+
+	do {
+		int wait_ms = MIN(ms_until(deadline_ns, clock_now_ns()), STALLSNOOP_MAX_WAIT_MS);
+
+		if (control_plant_file(probes->control, mapped_file_fd(known->file), again, wait_ms,
+				       &planting, error))
+			return take_failure(known);
+		again = false;
+	} while (planting.error == EINPROGRESS && clock_now_ns() < deadline_ns);
+
+	switch (planting.error) {
+	case 0:
+		set_state(known, FILE_PLANTED, NULL);
+		known->facts.probed_since_ns = (int64_t)planting.since_ns;
+		return 0;
+	case EINPROGRESS:
+		set_state(known, FILE_UNPLANTED, known->facts.why_unprobed ?: WHY_LATE);
+		return 0;
+	case ETIMEDOUT:
+		set_state(known, FILE_UNPLANTED, WHY_SILENT);
+		return 0;
+	case EAGAIN:
+		set_state(known, FILE_UNPLANTED, WHY_STUCK);
+		warn_of_delay(known, &planting);
+		probes->is_held_up = true;
+		return 0;
+	default:
+		error_set(error, "the kernel cannot place a probe there (%s)",
+			  strerror(planting.error));
+		errno = planting.error;
+		return take_failure(known);
+	}
+}
+
+static bool needs_plan(const struct known_file *known)
+{
+	return known->state == FILE_UNREAD || known->state == FILE_UNSTAMPED;
+}
+
+/*
+ * Takes a file as far as it will go. Even one that is planted may lack a breakpoint in a new
+ * mapping, or turn out to have changed, which takes a second round.
+ */
+static int settle(struct probes *probes, struct known_file *known, bool again, int64_t patience_ns,
+		  struct error *error)
+{
+	for (int round = 0; round < 2; round++) {
+		if (needs_plan(known) && plan_file(probes, known, error))
+			return -1;
+		if (probes->is_frozen ||
+		    (known->state != FILE_UNPLANTED && known->state != FILE_PLANTED))
+			break;
+		if (plant_file(probes, known, again, patience_ns, error))
+			return -1;
+		if (!needs_plan(known))
+			break;
+		control_remove_file(probes->control, mapped_file_fd(known->file), error);
+	}
+	return 0;
+}
+
+static void settle_or_warn(struct probes *probes, struct known_file *known, bool again,
+			   int64_t patience_ns)
+{
 	struct error error;
 
-	if (!ask_for_plan(probes, known->file, &request, plan))
-		return;
-	if (runtime_at(plan->runtime) && runtime_at(plan->runtime)->name)
-		known->facts.runtime = plan->runtime;
-	if (plan->left_out)
-		log_warning("%s has more than %d places to probe; the rest go unseen", path,
-			    PLAN_MAX_PROBES);
-	if (probes->is_frozen) {
-		known->facts.probing_failed = plan->count;
-	} else if (carry_out(probes, known, plan, &error)) {
-		log_warning("cannot probe %s: %s", path, error.message);
-		known->facts.probing_failed = true;
-	}
-	if (probes->is_live && has_role(plan, PROBE_SPAN_BEGIN))
-		log_warning(
-			"%s was loaded during the recording, so its first spans may be missing; "
-			"--probe-file prevents that",
-			path);
-	known->facts.probed_since_ns = clock_now_ns();
-	known->refreshed_ns = known->facts.probed_since_ns;
+	if (settle(probes, known, again, patience_ns, &error))
+		log_warning("cannot probe %s: %s", mapped_file_path(known->file), error.message);
 }
 
 static struct known_file *know(struct probes *probes, struct mapped_file *file)
@@ -172,84 +355,69 @@ static struct known_file *know(struct probes *probes, struct mapped_file *file)
 	if (!known) {
 		known = g_new0(struct known_file, 1);
 		known->file = mapped_file_get(file);
+		known->facts.file = mapped_file_id(file);
 		g_hash_table_insert(probes->files, ID_KEY(mapped_file_id(file)), known);
-		inspect(probes, known);
 	}
 	known->mapped_ns = clock_now_ns();
 	return known;
 }
 
-static int add_path(struct probes *probes, const char *path, struct error *error)
+/* NULL after a failure. */
+static struct known_file *know_path(struct probes *probes, const char *path, struct error *error)
 {
 	struct mapped_file *file = symbolizer_open_path(probes->symbolizer, path, error);
+	struct known_file *known = file ? know(probes, file) : NULL;
 
-	if (!file)
-		return -1;
-	know(probes, file)->is_named = true;
+	if (known)
+		known->is_named = true;
 	mapped_file_put(file);
-	return 0;
+	return known;
 }
 
-/* The file is to be put even after a failure. */
-static int prepare_span(struct probes *probes, const struct span_spec *spec,
-			struct planned_span *span, struct error *error)
+static int add_path(struct probes *probes, const char *path, struct error *error)
 {
-	struct plan_request request = { .site = spec->site };
-	struct probe_plan *plan = &span->plan;
+	struct known_file *known = know_path(probes, path, error);
 
-	span->file = symbolizer_open_path(probes->symbolizer, spec->path, error);
-	if (!span->file)
-		return -1;
-	if (!ask_for_plan(probes, span->file, &request, plan))
-		return error_set(error, "span %s: %s is not an x86-64 program or library",
-				 spec->label, spec->path);
-	if (plan->left_out)
-		return error_set(error, "span %s: it has more than %d sites, which is the most",
-				 spec->label, PLAN_MAX_PROBES);
-	return plan->span_fault ? span_explain_fault(spec, plan->span_fault, error) : 0;
+	if (known)
+		settle_or_warn(probes, known, false, NAMED_PATIENCE_NS);
+	return known ? 0 : -1;
 }
 
-static int place_span(struct probes *probes, struct planned_span *span, unsigned int index,
-		      struct error *error)
-{
-	const struct span_spec *spec = probes->options->spans[index];
-	struct known_file *known = know(probes, span->file);
-
-	if (!spec->site.provider[0])
-		log_warning(
-			"span %s: a func: span replaces the function's return address, which can crash "
-			"a program that throws an exception through it or switches stacks",
-			spec->label);
-	known->is_named = known->has_probes = true;
-	for (uint32_t i = 0; i < span->plan.count; i++) {
-		span->plan.probes[i].owner = index + 1;
-		if (place(probes, known, &span->plan.probes[i], error))
-			return -1;
-	}
-	return 0;
-}
-
-/* All are planned before any is placed, since the kernel is slow to place and remove probes. */
+/* All are checked before any is placed, since the kernel is slow to place and remove probes. */
 static int add_spans(struct probes *probes, struct error *error)
 {
-	unsigned int count = probes->options->span_count, sites = 0;
-	g_autofree struct planned_span *spans = g_new0(struct planned_span, count);
-	int result = 0;
+	const struct record_options *options = probes->options;
+	g_autofree struct probe_plan *plan = g_new(struct probe_plan, 1);
+	struct known_file *files[MAX_SPAN_SPECS];
+	unsigned int count = options->span_count, sites = 0;
 
-	for (unsigned int i = 0; !result && i < count; i++) {
-		result = prepare_span(probes, probes->options->spans[i], &spans[i], error);
-		sites += spans[i].plan.count;
+	for (unsigned int i = 0; i < count; i++) {
+		files[i] = know_path(probes, options->spans[i]->path, error);
+		if (!files[i] ||
+		    plan_span_in(probes, options->spans[i], files[i]->file, plan, error))
+			return -1;
+		files[i]->spans |= UINT64_C(1) << i;
+		sites += plan->count;
 	}
-	if (!result && sites > STALLSNOOP_MAX_PROBES)
-		result = error_set(error,
-				   "the spans have %u sites, and a recording's maximum of probes "
-				   "is %d (trace fewer spans)",
-				   sites, STALLSNOOP_MAX_PROBES);
-	for (unsigned int i = 0; !result && i < count; i++)
-		result = place_span(probes, &spans[i], i, error);
-	for (unsigned int i = 0; i < count; i++)
-		mapped_file_put(spans[i].file);
-	return result;
+	if (sites > STALLSNOOP_MAX_PROBES)
+		return error_set(error,
+				 "the spans have %u sites, and a recording's maximum of probes "
+				 "is %d (trace fewer spans)",
+				 sites, STALLSNOOP_MAX_PROBES);
+	for (unsigned int i = 0; i < count; i++) {
+		if (!options->spans[i]->site.provider[0])
+			log_warning(
+				"span %s: a func: span replaces the function's return address, which can crash "
+				"a program that throws an exception through it or switches stacks",
+				options->spans[i]->label);
+		if (files[i]->state == FILE_UNREAD &&
+		    settle(probes, files[i], false, NAMED_PATIENCE_NS, error))
+			return -1;
+		if (files[i]->state == FILE_UNSTAMPED)
+			log_warning("span %s goes unseen while %s is being written",
+				    options->spans[i]->label, options->spans[i]->path);
+	}
+	return 0;
 }
 
 int probes_add_named(struct probes *probes, struct error *error)
@@ -272,17 +440,38 @@ struct file_facts probes_add_file(struct probes *probes, struct mapped_file *fil
 				  int64_t joined_ns)
 {
 	struct known_file *known = know(probes, file);
-	struct file_facts facts = known->facts;
-	struct error error;
+	bool again = known->state != FILE_UNREAD && joined_ns > known->facts.probed_since_ns;
+	bool is_put_off = known->state == FILE_UNPLANTED;
 
-	if (known->has_probes && joined_ns > known->refreshed_ns) {
-		known->refreshed_ns = clock_now_ns();
-		facts.probing_failed |=
-			control_refresh_file(probes->control, mapped_file_fd(file), &error) != 0;
+	if (again && probes->is_frozen && known->state == FILE_PLANTED)
+		return (struct file_facts){ known->facts.file, known->facts.runtime,
+					    .why_unprobed = WHY_LATE };
+	settle_or_warn(probes, known, again,
+		       is_put_off	  ? 0 :
+		       probes->is_held_up ? HASTY_PATIENCE_NS :
+					    PATIENCE_NS);
+	return known->facts;
+}
+
+void probes_retry(struct probes *probes,
+		  void (*tell)(void *context, const struct file_facts *facts), void *context)
+{
+	struct known_file *known;
+	GHashTableIter iterator;
+
+	if (clock_now_ns() < probes->retry_ns)
+		return;
+	probes->is_held_up = false;
+	g_hash_table_iter_init(&iterator, probes->files);
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&known)) {
+		if (!known->is_untold)
+			continue;
+		settle_or_warn(probes, known, false, 0);
+		probes->is_held_up |= known->state == FILE_UNPLANTED;
+		known->is_untold = needs_plan(known) || known->state == FILE_UNPLANTED;
+		tell(context, &known->facts);
 	}
-	if (joined_ns)
-		facts.probed_since_ns = known->refreshed_ns;
-	return facts;
+	probes->retry_ns = clock_now_ns() + RETRY_NS;
 }
 
 void probes_go_live(struct probes *probes)
@@ -308,7 +497,7 @@ static gboolean expire_file(void *id, void *value, void *context)
 	if (probes->now - known->mapped_ns < KEEP_UNMAPPED_NS &&
 	    ++probes->unmapped <= MAX_UNMAPPED_FILES)
 		return FALSE;
-	if (known->has_probes || known->facts.has_coroutines)
+	if (known->is_in_module)
 		control_remove_file(probes->control, mapped_file_fd(known->file), &ignored);
 	return TRUE;
 }

@@ -9,11 +9,11 @@
 
 /* What a file means to a process that maps it. */
 struct file_facts {
+	uint32_t file;
 	uint8_t runtime; /* an index, or 0 */
-	bool sees_pauses, probing_failed;
+	bool sees_pauses; /* once it is probed */
+	const char *why_unprobed; /* constant text, or NULL */
 	int64_t probed_since_ns;
-	bool has_coroutines;
-	struct stallsnoop_coroutines coroutines;
 };
 
 struct probes;
@@ -28,6 +28,10 @@ int probes_add_named(struct probes *probes, struct error *error);
 /* @joined_ns: when a process that had the file mapped already began to be traced; else 0. */
 struct file_facts probes_add_file(struct probes *probes, struct mapped_file *file,
 				  int64_t joined_ns);
+
+/* Tries again wherever probing had to be put off, and tells of the files for which that is over. */
+void probes_retry(struct probes *probes,
+		  void (*tell)(void *context, const struct file_facts *facts), void *context);
 
 /* Tracing has been announced: a file that is probed from now on may have run already. */
 void probes_go_live(struct probes *probes);

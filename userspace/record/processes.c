@@ -39,8 +39,8 @@ static const char *why_blind(const struct processes *processes, const struct pro
 {
 	if (!runtime)
 		return "it maps no runtime that stallctl knows";
-	if (process->runtime.probing_failed)
-		return "its runtime's file could not be probed in time, or at all";
+	if (process->runtime.why_unprobed)
+		return process->runtime.why_unprobed;
 	if (runtime->signals[0].resume)
 		return "it has one thread, so its collector sends no signals";
 	return processes->options->no_probes ?
@@ -52,7 +52,7 @@ static void write_coverage(const struct processes *processes, struct process *pr
 			   int64_t end_ns)
 {
 	const struct runtime *runtime = runtime_at(process->runtime.runtime);
-	bool probes = process->runtime.sees_pauses && !process->runtime.probing_failed;
+	bool probes = process->runtime.sees_pauses && !process->runtime.why_unprobed;
 	bool signals = (runtime && runtime->signals[0].resume && process->most_threads > 1) ||
 		       (!probes && pause_watch_count(process->pauses));
 	struct coverage row = {
@@ -187,7 +187,6 @@ static void on_exec(struct processes *processes, struct process *process, int64_
 	pause_watch_destroy(process->pauses);
 	process->pauses = pause_watch_create(processes->rules);
 	process->runtime = (struct file_facts){};
-	process->go = (struct file_facts){};
 	process->most_threads = 1;
 	process->changed = true;
 }
@@ -215,16 +214,25 @@ void processes_on_thread(struct processes *processes, const struct stallsnoop_th
 	}
 }
 
+static void update_probing(void *pid, void *value, void *context)
+{
+	const struct file_facts *facts = context;
+	struct process *process = value;
+
+	if (process->runtime.file != facts->file || !process->runtime.why_unprobed)
+		return;
+	process->changed |= process->runtime.why_unprobed != facts->why_unprobed;
+	process->runtime = *facts;
+}
+
 void processes_on_file(struct processes *processes, int64_t pid, int64_t mapped_ns,
 		       const struct file_facts *facts)
 {
 	struct process *process = processes_find(processes, pid);
 
-	if (!process)
-		return;
-	if (facts->has_coroutines)
-		process->go = *facts;
-	if (!facts->runtime)
+	if (!pid)
+		g_hash_table_foreach(processes->by_pid, update_probing, (void *)facts);
+	if (!process || !facts->runtime)
 		return;
 	pause_watch_add_runtime(process->pauses, runtime_at(facts->runtime)->name);
 	if (!process->runtime.runtime || facts->runtime < process->runtime.runtime) {

@@ -10,7 +10,6 @@ struct process {
 	char comm[COMM_SIZE];
 	unsigned int threads, most_threads;
 	struct file_facts runtime; /* of the file that is its runtime */
-	struct file_facts go; /* of the file that has coroutines */
 	int64_t runtime_mapped_ns;
 	struct pause_watch *pauses;
 	bool changed; /* since its coverage was written */
@@ -32,6 +31,8 @@ struct process *processes_get(struct processes *processes, const struct stallsno
 
 /* A snapshot's record writes the thread's account so far. */
 void processes_on_thread(struct processes *processes, const struct stallsnoop_thread *record);
+
+/* A @pid of 0 brings news for every process that lacks the file's probes. */
 void processes_on_file(struct processes *processes, int64_t pid, int64_t mapped_ns,
 		       const struct file_facts *facts);
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "record/queue.h"
 
-#define MAX_BYTES (48 << 20)
 #define AFTER_STACKS (UINT64_C(1) << 63)
 
 struct entry {
@@ -31,13 +30,13 @@ static bool precedes(const struct entry *a, const struct entry *b)
 	return a->time_ns != b->time_ns ? a->time_ns < b->time_ns : a->order < b->order;
 }
 
-void queue_push(struct queue *queue, const struct stallsnoop_header *record)
+void queue_push(struct queue *queue, struct stallsnoop_header *record)
 {
 	struct entry entry = {
 		.time_ns = record->time_ns,
 		.order = queue->arrivals++ |
 			 (record->type == STALLSNOOP_RECORD_STACK ? 0 : AFTER_STACKS),
-		.record = g_memdup2(record, record->size),
+		.record = record,
 	};
 	size_t at = queue->heap->len;
 	struct entry *heap;
@@ -75,9 +74,4 @@ struct stallsnoop_header *queue_pop(struct queue *queue, int64_t until_ns)
 int64_t queue_first_ns(const struct queue *queue)
 {
 	return (int64_t)entries(queue)[0].time_ns;
-}
-
-bool queue_is_full(const struct queue *queue)
-{
-	return queue->bytes >= MAX_BYTES;
 }

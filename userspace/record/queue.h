@@ -17,16 +17,13 @@ struct queue {
 void queue_init(struct queue *queue);
 void queue_deinit(struct queue *queue);
 
-/* Copies the record. */
-void queue_push(struct queue *queue, const struct stallsnoop_header *record);
+/* Takes over the record. */
+void queue_push(struct queue *queue, struct stallsnoop_header *record);
 
 /* The earliest record, to be freed with g_free(); NULL if none is as early as @until_ns. */
 struct stallsnoop_header *queue_pop(struct queue *queue, int64_t until_ns);
 
 /* The time of the earliest record. There must be one. */
 int64_t queue_first_ns(const struct queue *queue);
-
-/* Past this, records should stay in the rings, where a loss is counted. */
-bool queue_is_full(const struct queue *queue);
 
 #endif

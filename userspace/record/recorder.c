@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "record/recorder.h"
 
+#include <stdatomic.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -18,24 +19,141 @@
 #define HOUSEKEEPING_NS (500 * NS_PER_MS)
 
 struct recorder {
+	/* Constant, or safe in both threads. */
 	const struct record_options *options;
-	struct row_sink sink;
 	struct module_info module;
-	struct control *control;
 	int device;
+	struct intake *intake;
+	_Atomic int64_t shown_ns; /* a recent reached_ns */
+	_Atomic int64_t ending_ns; /* 0 until the end is near */
+	_Atomic bool has_given_up_names;
+
+	/* The control thread's. The worker gets the last three when that has stopped the tracing.
+	 */
+	struct control *stopper;
+	struct snapshot last;
+	int stop_result;
+	struct error stop_error;
+
+	/* The worker's. */
+	struct row_sink sink;
+	struct snapshot_source source;
 	struct feed feed;
 	struct interpreter interpreter;
+	struct long_waits long_waits;
 	struct utsname system;
 	struct stats stats;
 	int64_t reached_ns, tidied_ns;
+	bool is_interpreting;
 };
+
+/* The module gives one stack at most an eighth of a ring. */
+static uint32_t stack_bytes(const struct recorder *recorder)
+{
+	return MIN(recorder->module.stack_bytes, recorder->module.ring_bytes / 8);
+}
+
+static struct snapshot_source source_for(const struct recorder *recorder, struct control *control,
+					 struct errands *errands)
+{
+	return (struct snapshot_source){ control, errands,
+					 recorder->options->settings.wait_period_ns ?
+						 stack_bytes(recorder) :
+						 0 };
+}
+
+static int open_device(struct recorder *recorder, struct error *error)
+{
+	struct rings *rings;
+
+	recorder->stopper = host_connect(&recorder->module, error);
+	if (!recorder->stopper)
+		return -1;
+	recorder->device = host_open_device(&recorder->module, error);
+	if (recorder->device < 0)
+		return -1;
+	control_select(recorder->stopper, recorder->device);
+	rings = rings_map(recorder->device, &recorder->module, error);
+	if (!rings)
+		return -1;
+	recorder->intake = intake_create(rings);
+	return control_exclude_children(recorder->stopper, error);
+}
+
+struct recorder *recorder_open(const struct record_options *options, struct error *error)
+{
+	struct recorder *recorder = g_new0(struct recorder, 1);
+
+	recorder->options = options;
+	recorder->device = -1;
+	if (!open_device(recorder, error))
+		return recorder;
+	recorder_close(recorder);
+	return NULL;
+}
+
+void recorder_close(struct recorder *recorder)
+{
+	snapshot_release(&recorder->last);
+	intake_destroy(recorder->intake);
+	if (recorder->device >= 0)
+		close(recorder->device);
+	control_close(recorder->stopper);
+	g_free(recorder);
+}
+
+int recorder_rings_fd(const struct recorder *recorder)
+{
+	return recorder->device;
+}
+
+bool recorder_drain(struct recorder *recorder)
+{
+	return intake_drain(recorder->intake);
+}
+
+int64_t recorder_lag_ns(const struct recorder *recorder)
+{
+	return MAX((recorder->ending_ns ?: clock_now_ns()) - recorder->shown_ns, 0);
+}
+
+void recorder_end_soon(struct recorder *recorder)
+{
+	if (!recorder->ending_ns)
+		recorder->ending_ns = clock_now_ns();
+}
+
+bool recorder_is_ending(const struct recorder *recorder)
+{
+	return recorder->ending_ns;
+}
+
+/* Here and not in the worker, so that it is on time, and finds the threads as they are then. */
+void recorder_stop(struct recorder *recorder, bool (*keep_waiting)(void *context), void *context)
+{
+	struct errands *errands = errands_create(keep_waiting, context);
+	struct snapshot_source source = source_for(recorder, recorder->stopper, errands);
+	struct error *error = &recorder->stop_error;
+
+	recorder->stop_result = snapshot_take(&recorder->last, &source, true, error) ?:
+					control_stop(recorder->stopper, error);
+	errands_destroy(errands);
+}
+
+void recorder_give_up_names(struct recorder *recorder)
+{
+	recorder->has_given_up_names = true;
+}
 
 static void put_row(void *context, enum table table, const void *row)
 {
-	const struct recorder *recorder = context;
+	struct recorder *recorder = context;
 
-	if (recorder->sink.put)
-		recorder->sink.put(recorder->sink.context, table, row);
+	if (!recorder->sink.put)
+		return;
+	if (table == TABLE_WAITS)
+		long_waits_note_row(&recorder->long_waits, row);
+	recorder->sink.put(recorder->sink.context, table, row);
 }
 
 static void on_file(void *context, pid_t pid, struct mapped_file *file, int64_t since_ns)
@@ -51,14 +169,6 @@ static void on_wait(void *context)
 		feed_fill(&recorder->feed);
 }
 
-static void on_child(void *context, pid_t child)
-{
-	struct error error;
-
-	if (control_set_helper(((struct recorder *)context)->control, child, &error))
-		log_warning("the process that reads symbols may be traced too: %s", error.message);
-}
-
 static int open_parts(struct recorder *recorder, struct error *error)
 {
 	struct symbolizer_options symbols = {
@@ -67,28 +177,32 @@ static int open_parts(struct recorder *recorder, struct error *error)
 		.inspect = runtime_inspect,
 		.on_file = on_file,
 		.on_wait = on_wait,
-		.on_child = on_child,
 		.context = recorder,
+		.is_given_up = &recorder->has_given_up_names,
 	};
 	struct feed *feed = &recorder->feed;
+	struct module_info unused;
+	struct control *control;
 
-	recorder->control = host_connect(&recorder->module, error);
-	if (!recorder->control)
+	control = recorder->source.control = control_connect(&unused, error);
+	if (!control)
 		return -1;
-	recorder->device = host_open_device(&recorder->module, error);
-	if (recorder->device < 0)
-		return -1;
-	control_select(recorder->control, recorder->device);
-	feed->rings = rings_map(recorder->device, &recorder->module, error);
-	if (!feed->rings)
-		return -1;
+	control_select(control, recorder->device);
+	feed->intake = recorder->intake;
 	feed->symbolizer = symbolizer_create(&symbols, error);
 	if (!feed->symbolizer)
 		return -1;
-	feed->probes = probes_create(recorder->control, feed->symbolizer, recorder->options);
+	recorder->source = source_for(recorder, control, symbolizer_errands(feed->symbolizer));
+	feed->probes = probes_create(control, feed->symbolizer, recorder->options);
 	recorder->interpreter.stacks =
-		stacks_create(recorder->control, feed->symbolizer, &recorder->stats.counters);
+		stacks_create(control, feed->symbolizer, &recorder->stats.counters);
 	return 0;
+}
+
+static void reach(struct recorder *recorder, int64_t time_ns)
+{
+	recorder->reached_ns = MAX(recorder->reached_ns, time_ns);
+	atomic_store_explicit(&recorder->shown_ns, recorder->reached_ns, memory_order_relaxed);
 }
 
 static void begin_stats(struct recorder *recorder)
@@ -108,21 +222,9 @@ static void begin_stats(struct recorder *recorder)
 		.sample_period_ns = options->settings.sample_period_ns,
 		.span_min_ns = options->span_min_ns,
 		.alloc_period_bytes = options->alloc_period_bytes,
-		/* The module gives one stack at most an eighth of a ring. */
-		.stack_bytes = MIN(recorder->module.stack_bytes, recorder->module.ring_bytes / 8),
+		.stack_bytes = stack_bytes(recorder),
 	};
-	recorder->reached_ns = recorder->stats.start_ns;
-}
-
-static int take_snapshot(struct recorder *recorder, struct snapshot *snapshot, bool with_stacks,
-			 struct error *error)
-{
-	with_stacks &= recorder->options->settings.wait_period_ns != 0;
-	if (snapshot_take(snapshot, recorder->control, recorder->interpreter.processes,
-			  with_stacks ? recorder->stats.stack_bytes : 0, error))
-		return -1;
-	recorder->stats.counters.missed_threads = snapshot->missed_threads;
-	return 0;
+	reach(recorder, recorder->stats.start_ns);
 }
 
 static void queue_snapshot(struct recorder *recorder, const struct snapshot *snapshot)
@@ -155,61 +257,54 @@ static int begin_tracing(struct recorder *recorder, struct error *error)
 
 	interpreter_choose_signals(&recorder->interpreter, &settings);
 	begin_stats(recorder);
-	if (control_start(recorder->control, &recorder->options->target, &settings, error))
+	if (control_start(recorder->source.control, &recorder->options->target, &settings, error))
 		return -1;
-	result = take_snapshot(recorder, &snapshot, false, error);
+	result = snapshot_take(&snapshot, &recorder->source, false, error);
 	if (!result)
 		queue_first_threads(recorder, &snapshot);
 	snapshot_release(&snapshot);
 	if (result || probes_add_named(recorder->feed.probes, error))
 		return -1;
 	feed_fill(&recorder->feed);
-	feed_inspect_files(&recorder->feed);
+	feed_inspect_files(&recorder->feed, &recorder->ending_ns);
 	probes_go_live(recorder->feed.probes);
 	return 0;
 }
 
-struct recorder *recorder_start(const struct record_options *options, const struct row_sink *sink,
-				struct error *error)
+int recorder_start(struct recorder *recorder, const struct row_sink *sink,
+		   const struct open_wait_sink *open_waits, struct error *error)
 {
-	struct recorder *recorder = g_new0(struct recorder, 1);
-
-	recorder->options = options;
 	recorder->sink = *sink;
-	recorder->device = -1;
 	feed_init(&recorder->feed);
-	interpreter_init(&recorder->interpreter, options, &(struct row_sink){ put_row, recorder });
-	if (open_parts(recorder, error) || begin_tracing(recorder, error)) {
-		recorder_abort(recorder);
-		return NULL;
-	}
-	return recorder;
+	long_waits_init(&recorder->long_waits, open_waits);
+	interpreter_init(&recorder->interpreter, recorder->options,
+			 &(struct row_sink){ put_row, recorder });
+	recorder->is_interpreting = true;
+	return open_parts(recorder, error) ?: begin_tracing(recorder, error);
 }
 
-static void release(struct recorder *recorder)
+static void end_interpreting(struct recorder *recorder)
 {
+	if (recorder->is_interpreting)
+		interpreter_deinit(&recorder->interpreter, recorder->reached_ns);
+	recorder->is_interpreting = false;
+}
+
+void recorder_release(struct recorder *recorder)
+{
+	recorder->sink.put = NULL;
+	end_interpreting(recorder);
 	stacks_destroy(recorder->interpreter.stacks);
+	long_waits_deinit(&recorder->long_waits);
 	feed_deinit(&recorder->feed);
 	probes_destroy(recorder->feed.probes);
 	symbolizer_destroy(recorder->feed.symbolizer);
-	rings_unmap(recorder->feed.rings);
-	if (recorder->device >= 0)
-		close(recorder->device);
-	control_close(recorder->control);
-	g_free(recorder);
+	control_close(recorder->source.control);
 }
 
-void recorder_abort(struct recorder *recorder)
+int recorder_events_fd(const struct recorder *recorder)
 {
-	recorder->sink.put = NULL;
-	interpreter_deinit(&recorder->interpreter, recorder->reached_ns);
-	release(recorder);
-}
-
-void recorder_poll_fds(const struct recorder *recorder, struct pollfd *fds)
-{
-	fds[0] = (struct pollfd){ recorder->device, POLLIN };
-	fds[1] = (struct pollfd){ symbolizer_fd(recorder->feed.symbolizer), POLLIN };
+	return symbolizer_fd(recorder->feed.symbolizer);
 }
 
 /* Returns whether it got as far as @until_ns before the deadline. */
@@ -218,22 +313,26 @@ static bool advance(struct recorder *recorder, int64_t until_ns, int64_t deadlin
 	struct stallsnoop_header *record;
 
 	while ((record = feed_next(&recorder->feed, until_ns))) {
-		recorder->reached_ns = MAX(recorder->reached_ns, time_of(record));
+		reach(recorder, time_of(record));
 		interpret(&recorder->interpreter, record);
 		g_free(record);
 		if (recorder->feed.filled_ns > deadline_ns)
 			return false;
 	}
-	recorder->reached_ns = MAX(recorder->reached_ns, until_ns);
+	reach(recorder, until_ns);
 	return true;
+}
+
+static bool is_full(const struct feed *feed)
+{
+	return feed->queue.bytes && intake_is_full(feed->intake);
 }
 
 /* A full queue makes way even if that breaks the order, or nothing would ever move again. */
 static int64_t safe_time(const struct feed *feed)
 {
-	return queue_is_full(&feed->queue) ?
-		       MAX(feed->whole_until_ns, queue_first_ns(&feed->queue)) :
-		       feed->whole_until_ns - LATENESS_NS;
+	return is_full(feed) ? MAX(feed->whole_until_ns, queue_first_ns(&feed->queue)) :
+			       feed->whole_until_ns - LATENESS_NS;
 }
 
 static void tidy(struct recorder *recorder)
@@ -245,6 +344,9 @@ static void tidy(struct recorder *recorder)
 	spans_flush(recorder->interpreter.spans);
 	symbolizer_expire(recorder->feed.symbolizer, recorder->reached_ns - NS_PER_S);
 	probes_expire(recorder->feed.probes, recorder->reached_ns);
+	feed_retry_files(&recorder->feed);
+	long_waits_tick(&recorder->long_waits, &recorder->source, &recorder->interpreter,
+			recorder->reached_ns);
 }
 
 /* Where CPUs are short, working now would take one from the collector and lengthen its pause. */
@@ -262,12 +364,13 @@ bool recorder_step(struct recorder *recorder)
 	bool is_behind;
 
 	feed_fill(feed);
-	is_behind = queue_is_full(&feed->queue);
+	is_behind = is_full(feed);
 	if (!is_behind && should_yield(recorder)) {
-		feed_inspect_files(feed);
+		feed_inspect_files(feed, NULL);
 		return false;
 	}
-	is_behind |= !advance(recorder, safe_time(feed), feed->filled_ns + STEP_NS);
+	is_behind |= !advance(recorder, MIN(safe_time(feed), recorder->ending_ns ?: INT64_MAX),
+			      feed->filled_ns + STEP_NS);
 	tidy(recorder);
 	return is_behind;
 }
@@ -277,11 +380,11 @@ static void catch_up(struct recorder *recorder, const struct snapshot *snapshot)
 	struct feed *feed = &recorder->feed;
 	bool was_full;
 
+	recorder->stats.counters.missed_threads = snapshot->missed_threads;
 	queue_snapshot(recorder, snapshot);
 	do {
 		feed_fill(feed);
-		was_full = queue_is_full(&feed->queue) &&
-			   queue_first_ns(&feed->queue) <= snapshot->end_ns;
+		was_full = is_full(feed) && queue_first_ns(&feed->queue) <= snapshot->end_ns;
 		advance(recorder,
 			was_full ? MIN(safe_time(feed), snapshot->end_ns) : snapshot->end_ns,
 			INT64_MAX);
@@ -294,8 +397,13 @@ int recorder_checkpoint(struct recorder *recorder, const struct row_sink *in_pro
 {
 	struct processes *processes = recorder->interpreter.processes;
 	struct snapshot snapshot;
-	int result = take_snapshot(recorder, &snapshot, in_progress, error);
+	int result = snapshot_take(&snapshot, &recorder->source, in_progress, error);
 
+	/* It may be later than the last one, or have come too late. */
+	if (recorder_is_ending(recorder)) {
+		snapshot_release(&snapshot);
+		return 0;
+	}
 	if (!result) {
 		catch_up(recorder, &snapshot);
 		processes_tick(processes, recorder->reached_ns, true);
@@ -310,41 +418,21 @@ int recorder_checkpoint(struct recorder *recorder, const struct row_sink *in_pro
 	return result;
 }
 
-/* What came after the snapshot is outside the recording, but must be counted as received. */
-static void discard_rest(struct feed *feed)
-{
-	struct stallsnoop_header *record;
-
-	do {
-		while ((record = queue_pop(&feed->queue, INT64_MAX)))
-			g_free(record);
-		feed_fill(feed);
-	} while (feed->queue.bytes && queue_is_full(&feed->queue));
-}
-
 int recorder_finish(struct recorder *recorder, struct error *error)
 {
-	struct snapshot snapshot;
-	int result;
-
-	/* Goroutines are found by what is known of their programs, so that must be current. */
-	recorder->feed.pause.since_ns = 0;
-	if (recorder->reached_ns == recorder->stats.start_ns)
-		recorder_step(recorder);
-	result = take_snapshot(recorder, &snapshot, true, error);
-	result = result ?: control_stop(recorder->control, error);
 	probes_freeze(recorder->feed.probes);
-	recorder->interpreter.final_snapshot_ns = snapshot.start_ns;
-	catch_up(recorder, &snapshot);
-	snapshot_write_waits(&snapshot, &recorder->interpreter, &recorder->sink);
-	snapshot_release(&snapshot);
-	discard_rest(&recorder->feed);
+	recorder->interpreter.final_snapshot_ns = recorder->last.start_ns;
+	catch_up(recorder, &recorder->last);
+	long_waits_end_all(&recorder->long_waits);
+	snapshot_write_waits(&recorder->last, &recorder->interpreter, &recorder->sink);
+	/* What came after the snapshot is outside the recording. */
+	feed_discard(&recorder->feed);
 
-	interpreter_deinit(&recorder->interpreter, recorder->reached_ns);
-	recorder->stats.finished = !result;
+	end_interpreting(recorder);
+	recorder->stats.finished = !recorder->stop_result;
 	put_row(recorder, TABLE_STATS, recorder_stats(recorder));
-	release(recorder);
-	return result;
+	*error = recorder->stop_error;
+	return recorder->stop_result;
 }
 
 const struct stats *recorder_stats(struct recorder *recorder)
@@ -353,7 +441,7 @@ const struct stats *recorder_stats(struct recorder *recorder)
 	struct symbol_usage usage;
 
 	stats->duration_ns = recorder->reached_ns - stats->start_ns;
-	rings_count(recorder->feed.rings, stats);
+	intake_count(recorder->intake, stats);
 	stats->counters.lost_mappings = (int64_t)symbolizer_lost(recorder->feed.symbolizer);
 	symbolizer_usage(recorder->feed.symbolizer, &usage);
 #define COPY(member) stats->cache.member = (int64_t)usage.member

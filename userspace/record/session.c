@@ -2,22 +2,39 @@
 #include "record/session.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "record/command.h"
+#include "record/worker.h"
 #include "util/clock.h"
+#include "util/units.h"
+
+/* This thread only copies records and answers requests, so it can be put ahead of everything. */
+#define CONTROL_NICE (-20)
+
+#define GLANCE_NS NS_PER_S
+#define DRAIN_REST_NS (10 * NS_PER_MS)
+#define LAGGING_NS (2 * NS_PER_S)
+#define LONG_FINISH_NS (3 * NS_PER_S)
 
 struct session {
 	struct record_options *options;
 	const struct consumer *consumer;
 	struct recorder *recorder;
+	struct worker *worker;
+	enum worker_phase phase;
 	struct command command;
 	sigset_t signals;
 	int signal_fd;
-	int64_t end_ns;
 	struct signalfd_siginfo stop_signal;
+	int64_t drain_rests_until_ns;
+	bool must_end;
+	unsigned int progress_lines;
+	bool has_given_up;
 };
 
 static int take_signals(struct session *session, struct error *error)
@@ -41,98 +58,168 @@ static int take_signals(struct session *session, struct error *error)
 	return 0;
 }
 
-static bool read_signals(struct session *session)
+/* Only once the user has been told so, since sudo and timeout can deliver one signal twice. */
+static void give_up_names(struct session *session)
+{
+	if (!session->progress_lines)
+		return;
+	log_message("writing the rest without names; one more signal ends it at once");
+	session->has_given_up = true;
+	recorder_give_up_names(session->recorder);
+	sigprocmask(SIG_UNBLOCK, &session->signals, NULL);
+}
+
+static void read_signals(struct session *session)
 {
 	struct signalfd_siginfo info;
 
 	while (read(session->signal_fd, &info, sizeof(info)) == sizeof(info)) {
-		if (info.ssi_signo != SIGCHLD)
-			session->stop_signal = info;
+		if (info.ssi_signo == SIGCHLD)
+			continue;
+		session->stop_signal = info;
+		session->must_end = true;
+		give_up_names(session);
 	}
-	return session->stop_signal.ssi_signo ||
-	       (session->command.pid && command_reap(&session->command, false));
+	/* One that has not been released is not to be reaped yet, which would close its gate. */
+	if (session->command.pid && session->command.gate < 0 &&
+	    command_reap(&session->command, false))
+		session->must_end = true;
 }
 
-/* Returns whether a signal or the command's end has ended the recording. */
-static bool wait_for_work(struct session *session, int64_t until_ns, bool *wants_tick)
+static void drain(struct session *session)
 {
-	struct pollfd fds[RECORDER_POLL_FDS + 2] = {
+	if (!recorder_drain(session->recorder))
+		session->drain_rests_until_ns = clock_now_ns() + DRAIN_REST_NS;
+	worker_wake(session->worker);
+}
+
+static void serve(struct session *session)
+{
+	enum session_request request = session->consumer->serve(session->consumer->sink.context);
+
+	session->must_end |= request == SESSION_STOP;
+	if (request == SESSION_TICK)
+		worker_ask_for_tick(session->worker);
+}
+
+/* Waits for anything to happen, but not past @until_ns, and deals with it. */
+static void attend(struct session *session, int64_t until_ns)
+{
+	int64_t now = clock_now_ns();
+	bool drain_rests = now < session->drain_rests_until_ns;
+	struct pollfd fds[] = {
+		{ drain_rests ? -1 : recorder_rings_fd(session->recorder), POLLIN },
 		{ session->signal_fd, POLLIN },
-		{ session->consumer->wake_fd ?: -1, POLLIN },
+		{ session->consumer->serve ? session->consumer->serve_fd : -1, POLLIN },
+		{ worker_fd(session->worker), POLLIN },
 	};
-	int64_t left_ns = MAX(until_ns - clock_now_ns(), 0);
 
-	recorder_poll_fds(session->recorder, fds + 2);
-	poll(fds, G_N_ELEMENTS(fds), (int)((left_ns + NS_PER_MS - 1) / NS_PER_MS));
-	*wants_tick = fds[1].revents;
-	return fds[0].revents && read_signals(session);
+	until_ns = MIN(until_ns, drain_rests ? session->drain_rests_until_ns : now + GLANCE_NS);
+	poll(fds, G_N_ELEMENTS(fds), ms_until(until_ns, now));
+	if (fds[0].revents)
+		drain(session);
+	if (fds[1].revents)
+		read_signals(session);
+	if (fds[2].revents)
+		serve(session);
+	if (fds[3].revents)
+		session->phase = worker_phase(session->worker);
+	/* Otherwise it keeps the priority that it was given, and takes no more from the server. */
+	worker_favour(session->worker, session->phase != WORKER_LIVE || session->must_end ||
+					       worker_owes_tick(session->worker) ||
+					       recorder_lag_ns(session->recorder) > LAGGING_NS);
 }
 
-static bool targets_have_exited(struct session *session)
+static bool attend_briefly(void *session)
 {
-	const struct target *target = &session->options->target;
-
-	if (target->kind != STALLSNOOP_TARGET_PIDS || session->options->command)
-		return false;
-	if (recorder_processes(session->recorder))
-		return false;
-	for (unsigned int i = 0; i < target->pid_count; i++) {
-		if (!kill((pid_t)target->pids[i], 0) &&
-		    recorder_stats(session->recorder)->duration_ns < NS_PER_S)
-			return false;
-	}
-	log_message("the traced process%s exited", target->pid_count == 1 ? " has" : "es have");
+	attend(session, 0);
 	return true;
 }
 
-static int keep_recording(struct session *session, struct error *error)
+static void await_start(struct session *session)
+{
+	while (session->phase == WORKER_STARTING) {
+		attend(session, INT64_MAX);
+		if (session->must_end)
+			recorder_end_soon(session->recorder);
+	}
+}
+
+static void await_end(struct session *session)
+{
+	int64_t duration_ns = session->options->duration_ns;
+	int64_t end_ns = duration_ns ? worker_live_ns(session->worker) + duration_ns : INT64_MAX;
+
+	if (session->command.pid && session->phase == WORKER_LIVE && !session->must_end) {
+		command_release(&session->command);
+		read_signals(session);
+	}
+	while (session->phase == WORKER_LIVE && !session->must_end && clock_now_ns() < end_ns)
+		attend(session, end_ns);
+	session->must_end = true;
+}
+
+static void show_progress(struct session *session)
 {
 	const struct consumer *consumer = session->consumer;
-	int64_t tick_ns = clock_now_ns() + consumer->tick_ns;
-	bool is_behind = true, wants_tick;
-	int result = 0;
+	int64_t lag_ns = recorder_lag_ns(session->recorder);
+	g_autofree char *text =
+		lag_ns ? g_strdup_printf("tracing has ended; naming the stacks of its last %s",
+					 TIME_TEXT(lag_ns)) :
+			 g_strdup("tracing has ended; writing what was still waiting");
+	g_autofree char *line = g_strconcat(text, " (a signal skips the names)", NULL);
 
-	while (!result && !wait_for_work(session, is_behind ? 0 : MIN(tick_ns, session->end_ns),
-					 &wants_tick)) {
-		int64_t now = clock_now_ns();
+	if (consumer->show_progress)
+		consumer->show_progress(consumer->sink.context, text);
+	log_slow_progress(line, session->progress_lines++);
+}
 
-		if (now >= session->end_ns)
-			break;
-		is_behind = recorder_step(session->recorder);
-		if (now < tick_ns && !wants_tick)
+static void await_finish(struct session *session)
+{
+	int64_t show_ns = clock_now_ns() + LONG_FINISH_NS;
+
+	while (session->phase != WORKER_DONE) {
+		attend(session, show_ns);
+		if (clock_now_ns() < show_ns || session->phase == WORKER_DONE)
 			continue;
-		tick_ns = now + consumer->tick_ns;
-		result = consumer->tick(consumer->sink.context, session->recorder, error);
-		if (!result && targets_have_exited(session))
-			break;
+		show_ns = clock_now_ns() + GLANCE_NS;
+		if (!session->has_given_up)
+			show_progress(session);
 	}
-	return result == SESSION_STOP ? 0 : result;
+}
+
+static int oversee(struct session *session, struct error *error)
+{
+	int usual_nice = getpriority(PRIO_PROCESS, 0);
+
+	session->worker =
+		worker_start(session->recorder, session->options, session->consumer, error);
+	if (!session->worker)
+		return -1;
+	setpriority(PRIO_PROCESS, 0, CONTROL_NICE);
+	await_start(session);
+	await_end(session);
+	if (session->phase != WORKER_DONE) {
+		recorder_end_soon(session->recorder);
+		worker_wake(session->worker);
+		recorder_stop(session->recorder, attend_briefly, session);
+		worker_let_finish(session->worker);
+	}
+	await_finish(session);
+	setpriority(PRIO_PROCESS, 0, usual_nice);
+	return worker_join(session->worker, error);
 }
 
 static int record(struct session *session, struct error *error)
 {
-	const struct consumer *consumer = session->consumer;
-	int64_t duration_ns = session->options->duration_ns;
-	struct error later;
 	int result;
 
-	session->recorder = recorder_start(session->options, &consumer->sink, error);
+	session->recorder = recorder_open(session->options, error);
 	if (!session->recorder)
 		return -1;
-	if (consumer->begin(consumer->sink.context, session->recorder, error)) {
-		recorder_abort(session->recorder);
-		return -1;
-	}
-	session->end_ns = duration_ns ? clock_now_ns() + duration_ns : INT64_MAX;
-	if (session->command.pid)
-		command_release(&session->command);
-
-	result = keep_recording(session, error);
-	if (result)
-		recorder_abort(session->recorder);
-	else
-		result = recorder_finish(session->recorder, error);
-	return consumer->end(consumer->sink.context, result ? &later : error) ?: result;
+	result = oversee(session, error);
+	recorder_close(session->recorder);
+	return result;
 }
 
 /* The capture is safe by now, so a second Ctrl-C may end this wait the usual way. */

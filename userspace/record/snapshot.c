@@ -16,56 +16,49 @@ static bool is_waiting(const struct stallsnoop_snapshot *thread)
 	return thread->flags & STALLSNOOP_SNAPSHOT_OFF_CPU;
 }
 
-static int list_threads(struct snapshot *snapshot, struct control *control, struct error *error)
+static int list_threads(struct snapshot *snapshot, struct control *control,
+			int64_t waiting_since_ns, struct error *error)
 {
 	int result;
 
 	g_array_set_size(snapshot->threads, 0);
 	snapshot->start_ns = clock_now_ns();
-	result = control_snapshot(control, snapshot->threads, &snapshot->missed_threads, error);
+	result = control_snapshot(control, waiting_since_ns, snapshot->threads,
+				  &snapshot->missed_threads, error);
 	snapshot->end_ns = clock_now_ns();
 	return result;
 }
 
-static GHashTable *peek_waiting(const struct snapshot *snapshot, const struct processes *processes,
-				uint32_t stack_bytes)
-{
-	g_autoptr(GArray) requests = g_array_new(FALSE, FALSE, sizeof(struct peek_request));
-
-	array_for_each(struct stallsnoop_snapshot, thread, snapshot->threads) {
-		const struct process *process = processes_find(processes, thread->thread.task.pid);
-		struct peek_request request = { .snapshot = *thread };
-
-		if (process) {
-			request.has_coroutines = process->go.has_coroutines;
-			request.coroutines = process->go.coroutines;
-		}
-		if (is_waiting(thread))
-			g_array_append_val(requests, request);
-	}
-	return peek_threads(requests, stack_bytes);
-}
-
-/* The second listing is the one that counts, and shows which stacks held still. */
-int snapshot_take(struct snapshot *snapshot, struct control *control,
-		  const struct processes *processes, uint32_t stack_bytes, struct error *error)
+int snapshot_list(struct snapshot *snapshot, const struct snapshot_source *source,
+		  int64_t waiting_since_ns, struct error *error)
 {
 	*snapshot = (struct snapshot){
 		.threads = g_array_new(FALSE, FALSE, sizeof(struct stallsnoop_snapshot)),
 	};
-	if (list_threads(snapshot, control, error))
+	return list_threads(snapshot, source->control, waiting_since_ns, error);
+}
+
+/* The second listing is the one that counts, and shows which stacks held still. */
+int snapshot_read_stacks(struct snapshot *snapshot, const struct snapshot_source *source,
+			 struct error *error)
+{
+	snapshot->peeks = peek_threads(source->errands, snapshot->threads, source->stack_bytes);
+	return list_threads(snapshot, source->control, 0, error);
+}
+
+int snapshot_take(struct snapshot *snapshot, const struct snapshot_source *source, bool with_stacks,
+		  struct error *error)
+{
+	if (snapshot_list(snapshot, source, 0, error))
 		return -1;
-	if (!stack_bytes)
-		return 0;
-	snapshot->peeks = peek_waiting(snapshot, processes, stack_bytes);
-	return list_threads(snapshot, control, error);
+	return with_stacks && source->stack_bytes ? snapshot_read_stacks(snapshot, source, error) :
+						    0;
 }
 
 void snapshot_release(struct snapshot *snapshot)
 {
-	g_array_unref(snapshot->threads);
-	if (snapshot->peeks)
-		g_hash_table_destroy(snapshot->peeks);
+	g_clear_pointer(&snapshot->threads, g_array_unref);
+	g_clear_pointer(&snapshot->peeks, g_hash_table_destroy);
 }
 
 static bool is_locking_mutex(const struct stack *stack)
@@ -92,8 +85,8 @@ static struct task find_owner(const struct snapshot *snapshot,
 	return (struct task){};
 }
 
-static void write_wait(const struct snapshot *snapshot, const struct stallsnoop_snapshot *thread,
-		       struct interpreter *interpreter, const struct row_sink *sink)
+void snapshot_write_wait(const struct snapshot *snapshot, const struct stallsnoop_snapshot *thread,
+			 struct interpreter *interpreter, const struct row_sink *sink)
 {
 	const struct peek *peek =
 		g_hash_table_lookup(snapshot->peeks, ID_KEY(thread->thread.serial));
@@ -133,6 +126,6 @@ void snapshot_write_waits(const struct snapshot *snapshot, struct interpreter *i
 {
 	array_for_each(struct stallsnoop_snapshot, thread, snapshot->threads) {
 		if (snapshot->peeks && is_waiting(thread))
-			write_wait(snapshot, thread, interpreter, sink);
+			snapshot_write_wait(snapshot, thread, interpreter, sink);
 	}
 }

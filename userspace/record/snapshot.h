@@ -4,6 +4,7 @@
 #define STALLCTL_RECORD_SNAPSHOT_H
 
 #include "record/interpreter.h"
+#include "symbolizer/errands.h"
 
 struct snapshot {
 	int64_t start_ns, end_ns;
@@ -12,13 +13,28 @@ struct snapshot {
 	GHashTable *peeks; /* NULL if no stacks were asked for */
 };
 
-/* With @stack_bytes of 0, it reads no stacks. Release it even after a failure. */
-int snapshot_take(struct snapshot *snapshot, struct control *control,
-		  const struct processes *processes, uint32_t stack_bytes, struct error *error);
+struct snapshot_source {
+	struct control *control;
+	struct errands *errands;
+	uint32_t stack_bytes; /* 0: waits are not recorded */
+};
+
+/* After either of these, release it even if that failed. */
+int snapshot_take(struct snapshot *snapshot, const struct snapshot_source *source, bool with_stacks,
+		  struct error *error);
+/* With no stacks, and only the threads that have been waiting since then, unless that is 0. */
+int snapshot_list(struct snapshot *snapshot, const struct snapshot_source *source,
+		  int64_t waiting_since_ns, struct error *error);
 void snapshot_release(struct snapshot *snapshot);
+
+/* Reads the stacks of the threads that it has, and then lists every thread afresh. */
+int snapshot_read_stacks(struct snapshot *snapshot, const struct snapshot_source *source,
+			 struct error *error);
 
 /* Once the records up to it have been interpreted: writes the waits that were in progress. */
 void snapshot_write_waits(const struct snapshot *snapshot, struct interpreter *interpreter,
 			  const struct row_sink *sink);
+void snapshot_write_wait(const struct snapshot *snapshot, const struct stallsnoop_snapshot *thread,
+			 struct interpreter *interpreter, const struct row_sink *sink);
 
 #endif

@@ -215,6 +215,7 @@ static bool send_request(struct errands *errands, const struct errand *errand)
 	for (int i = 0; i < 2; i++) {
 		if (!errands->runner.pid && !spawn_start(&errands->runner, &role))
 			return false;
+		spawn_lend_priority(&errands->runner);
 		if (packet_send(errands->runner.socket, &packet, HEADER_BYTES + errand->form_size,
 				errand->lent_fd ?: -1, MSG_DONTWAIT))
 			return true;

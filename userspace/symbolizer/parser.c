@@ -168,6 +168,7 @@ bool parser_call(struct parser *parser, parser_answer *answer, void *context,
 	pass_forgotten(parser->forgotten_files, &parser->memory->files);
 	pass_forgotten(parser->forgotten_spaces, &parser->memory->spaces);
 	parser->next_tick_ns = clock_now_ns() + TICK_NS / 2;
+	spawn_lend_priority(&parser->child);
 	is_well = packet_send_fd(parser->child.socket, -1);
 	for (int i = 0; is_well && i < MAX_MESSAGES; i++) {
 		if (!receive(parser, &message, &patience_ns) || message.type > WIRE_WARN)

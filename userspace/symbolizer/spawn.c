@@ -135,7 +135,7 @@ bool spawn_start(struct spawned *child, const struct spawn_role *role)
 	int sockets[2];
 
 	reap_later(0);
-	*child = (struct spawned){ .socket = -1 };
+	*child = (struct spawned){ .socket = -1, .nice = getpriority(PRIO_PROCESS, 0) };
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets))
 		return false;
 	setsockopt(sockets[0], SOL_SOCKET, SO_RCVTIMEO, &tick, sizeof(tick));
@@ -147,6 +147,15 @@ bool spawn_start(struct spawned *child, const struct spawn_role *role)
 	else
 		close(sockets[0]);
 	return child->pid;
+}
+
+void spawn_lend_priority(struct spawned *child)
+{
+	int nice = getpriority(PRIO_PROCESS, 0);
+
+	if (nice != child->nice)
+		setpriority(PRIO_PROCESS, child->pid, nice);
+	child->nice = nice;
 }
 
 static bool is_runnable(pid_t pid)
@@ -162,7 +171,7 @@ bool spawn_is_blocked(struct spawned *child)
 	int64_t before_ns = child->cpu_ns;
 	clockid_t clock;
 
-	setpriority(PRIO_PROCESS, child->pid, getpriority(PRIO_PROCESS, 0));
+	spawn_lend_priority(child);
 	if (!clock_getcpuclockid(child->pid, &clock))
 		child->cpu_ns = clock_read_ns(clock);
 	return child->cpu_ns == before_ns && !is_runnable(child->pid);

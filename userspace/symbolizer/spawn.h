@@ -15,6 +15,7 @@
 struct spawned {
 	pid_t pid; /* 0: none */
 	int socket; /* a receive gives up after SPAWN_TICK_MS */
+	int nice;
 	int64_t cpu_ns; /* as last seen */
 };
 
@@ -30,10 +31,10 @@ bool spawn_start(struct spawned *child, const struct spawn_role *role);
 /* In the child, after a change of user, which unties it from its parent. */
 bool spawn_tie_to_parent(void);
 
-/*
- * For each tick spent waiting: whether the child neither ran nor wanted a CPU during it. Also gives
- * the child the caller's priority, since the caller gets nowhere without it.
- */
+/* Gives the child the caller's priority, since the caller gets nowhere without it. */
+void spawn_lend_priority(struct spawned *child);
+
+/* For each tick spent waiting: whether the child neither ran nor wanted a CPU during it. */
 bool spawn_is_blocked(struct spawned *child);
 
 /* Whether it has exited. If so it is reaped, and @child is cleared. */

@@ -220,9 +220,10 @@ bool symbolizer_inspect(struct symbolizer *symbolizer, struct mapped_file *file,
 				     .question = request,
 				     .question_size = request_size };
 	struct wire_result result;
-	bool is_answered;
+	bool is_answered, may_come_back;
 
 	g_assert(request_size <= INSPECT_MAX_BYTES && reply_size <= INSPECT_MAX_BYTES);
+	errno = ENOEXEC;
 	if (!file->is_elf || file->is_banned)
 		return false;
 	mapped_file_get(file);
@@ -230,7 +231,9 @@ bool symbolizer_inspect(struct symbolizer *symbolizer, struct mapped_file *file,
 		      mapped_file_check(file);
 	if (is_answered)
 		memcpy(reply, symbolizer->parser.memory->inspect_reply, reply_size);
+	may_come_back = g_hash_table_contains(symbolizer->withheld, GUINT_TO_POINTER(file->id));
 	mapped_file_put(file);
+	errno = may_come_back ? ETIMEDOUT : ENOEXEC;
 	return is_answered;
 }
 

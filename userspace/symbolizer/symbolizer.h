@@ -76,7 +76,10 @@ void symbolizer_expire(struct symbolizer *symbolizer, int64_t time_ns);
 const struct stack *symbolizer_unwind(struct symbolizer *symbolizer, pid_t pid, int64_t time_ns,
 				      const struct raw_stack *raw);
 
-/* Runs options.inspect on @file. False if it is no ELF file. @reply is not to be trusted. */
+/*
+ * Runs options.inspect on @file. @reply is not to be trusted. False if it is no ELF file, or, with
+ * ETIMEDOUT, if it does not answer.
+ */
 bool symbolizer_inspect(struct symbolizer *symbolizer, struct mapped_file *file,
 			const void *request, size_t request_size, void *reply, size_t reply_size);
 

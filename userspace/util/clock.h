@@ -23,4 +23,10 @@ static inline int64_t clock_now_ns(void)
 	return clock_read_ns(CLOCK_MONOTONIC);
 }
 
+/* For poll(). Rounded up, so that the time has come when it returns. */
+static inline int ms_until(int64_t time_ns, int64_t now_ns)
+{
+	return time_ns > now_ns ? (int)((time_ns - now_ns + NS_PER_MS - 1) / NS_PER_MS) : 0;
+}
+
 #endif

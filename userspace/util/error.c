@@ -11,7 +11,7 @@
 
 #include "util/text.h"
 
-static bool progress_shown, uses_syslog;
+static _Atomic bool progress_shown, uses_syslog;
 
 int error_set(struct error *error, const char *format, ...)
 {
@@ -65,4 +65,12 @@ void log_message(const char *format, ...)
 	va_start(args, format);
 	log_line("", format, args);
 	va_end(args);
+}
+
+void log_slow_progress(const char *text, unsigned int count)
+{
+	if (isatty(STDERR_FILENO))
+		log_progress(text);
+	else if (count % 10 == 0)
+		log_message("%s", text);
 }

@@ -20,4 +20,7 @@ void log_to_syslog(void);
 /* A line that the next one overwrites; shown on terminals only. NULL takes it away. */
 void log_progress(const char *text);
 
+/* The @count-th of lines that come every second. Where there is no terminal, a few are logged. */
+void log_slow_progress(const char *text, unsigned int count);
+
 #endif

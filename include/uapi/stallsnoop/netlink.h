@@ -16,24 +16,27 @@
  * STOP
  *   Detaches everything. What is in the rings stays.
  * SNAPSHOT, while running
- *   CURSOR, 0 at first
+ *   CURSOR, 0 at first; optionally WAITING_SINCE_NS, for only threads off their CPUs since then
  *   reply: a THREAD for each of up to STALLSNOOP_SNAPSHOT_BATCH threads, MISSED_THREADS, and the
  *   next CURSOR unless these were the last
+ * STAMP_FILE, while running
+ *   FILE_FD, which here and below may be O_PATH. Ask before reading the file to plan its probes.
+ *   reply: STAMP, which any later write changes. ETXTBSY if the file is being written.
  * ADD_PROBE, while running
- *   FILE_FD, OFFSET, COOKIE; optionally SEMAPHORE_OFFSET, PROBE_FLAGS, ARGUMENTS, PROBE_PERIOD.
- *   The offset must be the start of an instruction, which the kernel cannot check. ESTALE if
- *   the file was rewritten while another recording has a probe at that offset.
- *   Adds that agree in every attribute and reach the same inode share one probe. Once a file's
- *   mtime or size has changed, new mappings of it get a probe only after it is added again.
+ *   FILE_FD, STAMP, OFFSET, COOKIE; optionally SEMAPHORE_OFFSET, PROBE_FLAGS, ARGUMENTS,
+ *   PROBE_PERIOD. The offset must be the start of an instruction, which the kernel cannot check.
+ *   ESTALE if the stamp is not the file's. Adds that agree in every attribute and reach the same
+ *   inode share one probe, and those with another stamp are undone. Nothing is planted yet.
+ * PLANT_FILE, while running
+ *   FILE_FD; optionally WAIT_MS, and AGAIN for processes that joined the target after they had
+ *   mapped it. Sets about planting whatever breakpoints are missing.
+ *   reply: PLANTING
  * ADD_COROUTINES, while running
  *   FILE_FD of an executable, COROUTINES. The newest layout for an executable is used.
- * REFRESH_FILE, while running
- *   FILE_FD. Plants its probes in processes that joined the target after they had mapped it.
- *   ESTALE if the file has changed since they were added.
  * REMOVE_FILE, while running
- *   FILE_FD. Undoes the adds made through that open file. A shared probe goes with its last add.
- * SET_HELPER
- *   PIDS with one process that, like the recording's opener, no recording traces
+ *   FILE_FD. Undoes the adds made through that open file. An inode's probes go with its last file.
+ * EXCLUDE_CHILDREN
+ *   No recording traces the processes that this one's opener starts from now on, as none traces it.
  * RESOLVE
  *   ADDRESSES: return addresses in the kernel
  *   reply: a SYMBOL for each, "function" or "function [module]"
@@ -64,6 +67,7 @@
 #define STALLSNOOP_MIN_SAMPLE_PERIOD_NS 500000
 #define STALLSNOOP_MAX_RATE 1000000
 #define STALLSNOOP_SNAPSHOT_BATCH 32
+#define STALLSNOOP_MAX_WAIT_MS 200
 
 enum stallsnoop_command {
 	STALLSNOOP_CMD_UNSPEC = 0,
@@ -73,10 +77,11 @@ enum stallsnoop_command {
 	STALLSNOOP_CMD_SNAPSHOT = 4,
 	STALLSNOOP_CMD_ADD_PROBE = 5,
 	STALLSNOOP_CMD_ADD_COROUTINES = 6,
-	STALLSNOOP_CMD_REFRESH_FILE = 7,
+	STALLSNOOP_CMD_PLANT_FILE = 7,
 	STALLSNOOP_CMD_REMOVE_FILE = 8,
-	STALLSNOOP_CMD_SET_HELPER = 9,
+	STALLSNOOP_CMD_EXCLUDE_CHILDREN = 9,
 	STALLSNOOP_CMD_RESOLVE = 10,
+	STALLSNOOP_CMD_STAMP_FILE = 11,
 };
 
 enum stallsnoop_attribute {
@@ -122,9 +127,14 @@ enum stallsnoop_attribute {
 	STALLSNOOP_A_SYMBOL = 39, /* string */
 	STALLSNOOP_A_RECORDING_BYTES = 40, /* u64: the kernel memory that another would take */
 	STALLSNOOP_A_SPARE_BYTES = 41, /* u64: the most that it may take */
+	STALLSNOOP_A_STAMP = 42, /* u64 */
+	STALLSNOOP_A_AGAIN = 43, /* flag */
+	STALLSNOOP_A_WAIT_MS = 44, /* u32 */
+	STALLSNOOP_A_PLANTING = 45, /* struct stallsnoop_planting */
+	STALLSNOOP_A_WAITING_SINCE_NS = 46, /* u64 */
 };
 
-#define STALLSNOOP_A_MAX STALLSNOOP_A_SPARE_BYTES
+#define STALLSNOOP_A_MAX STALLSNOOP_A_WAITING_SINCE_NS
 
 /* Kernel threads and recorders never match. */
 enum stallsnoop_target {
@@ -137,6 +147,20 @@ enum stallsnoop_target {
 
 #define STALLSNOOP_PROBE_STACK (1 << 0)
 #define STALLSNOOP_PROBE_RETURN (1 << 1) /* report the function's return too */
+
+/*
+ * With no error, every traced mapping of the file has had its breakpoints since since_ns.
+ *
+ *   EINPROGRESS  ask again
+ *   ETIMEDOUT    the same, but the file does not answer
+ *   EAGAIN       planting now would hold up other processes, behind stuck_pid if that is set
+ *   ESTALE       the file has changed, and new mappings get none: remove it, and plan again
+ */
+struct stallsnoop_planting {
+	__u64 since_ns;
+	__s32 error;
+	__u32 stuck_pid;
+};
 
 enum stallsnoop_operand {
 	STALLSNOOP_OPERAND_CONSTANT = 0, /* value */
@@ -171,7 +195,9 @@ struct stallsnoop_coroutines {
 	__u32 id, stack_low, stack_high, parked_ip, parked_sp, parked_fp;
 };
 
-#define STALLSNOOP_SNAPSHOT_OFF_CPU (1 << 15) /* with the STALLSNOOP_WAIT_* flags */
+/* With the STALLSNOOP_WAIT_* flags. */
+#define STALLSNOOP_SNAPSHOT_COROUTINES (1 << 14)
+#define STALLSNOOP_SNAPSHOT_OFF_CPU (1 << 15)
 
 struct stallsnoop_snapshot {
 	struct stallsnoop_thread thread;
@@ -182,6 +208,7 @@ struct stallsnoop_snapshot {
 	__u64 cgroup_id;
 	__u64 thread_pointer;
 	__u64 registers[STALLSNOOP_REGISTERS];
+	struct stallsnoop_coroutines coroutines; /* of its executable, if flags says so */
 	__u32 namespace_tid; /* as the thread sees it */
 	__u32 cpu;
 	__u16 flags;

@@ -26,8 +26,16 @@ int control_add_coroutines(struct control *control, int file_fd,
 	return 0;
 }
 
-int control_refresh_file(struct control *control, int file_fd, struct error *error)
+int control_stamp_file(struct control *control, int file_fd, uint64_t *stamp, struct error *error)
 {
+	*stamp = 1;
+	return 0;
+}
+
+int control_plant_file(struct control *control, int file_fd, bool again, uint32_t wait_ms,
+		       struct stallsnoop_planting *planting, struct error *error)
+{
+	*planting = (struct stallsnoop_planting){};
 	return 0;
 }
 
@@ -66,20 +74,21 @@ static void too_many_mappings_give_one_warning(void **state)
 /* Every thread is this one, with the same stretch of the heap for a stack. */
 static char *warnings_for_stacks(unsigned int count)
 {
-	g_autoptr(GArray) requests = g_array_new(false, false, sizeof(struct peek_request));
+	g_autoptr(GArray) requests = g_array_new(false, false, sizeof(struct stallsnoop_snapshot));
 	g_autofree char *memory = g_malloc0((size_t)2 * STACK_BYTES);
-	struct peek_request request = { .snapshot.stack_flags = STALLSNOOP_STACK_USER };
+	struct stallsnoop_snapshot request = { .flags = STALLSNOOP_SNAPSHOT_OFF_CPU,
+					       .stack_flags = STALLSNOOP_STACK_USER };
 	g_autoptr(GHashTable) peeks = NULL;
 	char *warnings;
 
-	request.snapshot.thread.task.pid = request.snapshot.thread.task.tid = getpid();
-	request.snapshot.registers[RAW_REGISTER_SP] = (uintptr_t)memory + PAGE;
+	request.thread.task.pid = request.thread.task.tid = getpid();
+	request.registers[RAW_REGISTER_SP] = (uintptr_t)memory + PAGE;
 	for (unsigned int i = 0; i < count; i++) {
-		request.snapshot.thread.serial = i + 1;
+		request.thread.serial = i + 1;
 		g_array_append_val(requests, request);
 	}
 	warnings_begin();
-	peeks = peek_threads(requests, STACK_BYTES);
+	peeks = peek_threads(symbolizer_errands(stage.symbolizer), requests, STACK_BYTES);
 	warnings = warnings_end();
 	assert_int_equal(g_hash_table_size(peeks), count);
 	return warnings;
