@@ -170,3 +170,19 @@ MOUNT='
 	EOF
 	expect 'pauses | of($account.pid) | length | at_least(6)'
 }
+
+# bats test_tags=one-kernel
+@test "a file system can be unmounted soon after its programs have ended" {
+	guest <<-'EOF'
+		mkdir volume
+		mount -t tmpfs volume volume
+		cp "$(type -P goroutines-go-pure-stripped)" volume/program
+		start_gated volume/program gc
+		start_recording capture -n program {GATE}>&-
+		collect 1
+		finish_gated
+		await umount --quiet volume 2>/dev/null
+		stop_tracer capture
+	EOF
+	expect 'pauses | each(.stack | has_frames(["runtime.stopTheWorldWithSema"]))'
+}

@@ -31,7 +31,8 @@ Defaults are in parentheses.
 
 Record into a capture until Ctrl-C, the time given, or the end of _COMMAND_ or of
 the processes given by ID. _COMMAND_ starts once tracing is live, and gets
-SIGTERM if the time runs out. Takes the *TRACING OPTIONS*.
+SIGTERM if the time runs out. A long finish shows its progress, and a further
+Ctrl-C then writes the rest without names. Takes the *TRACING OPTIONS*.
 
 *-o*, *--output* _FILE_
 	The capture. An older one becomes _FILE_.old. See *CAPTURES*.

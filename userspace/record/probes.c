@@ -495,7 +495,7 @@ static gboolean expire_file(void *id, void *value, void *context)
 		return FALSE;
 	}
 	if (probes->now - known->mapped_ns < KEEP_UNMAPPED_NS &&
-	    ++probes->unmapped <= MAX_UNMAPPED_FILES)
+	    !mapped_file_pins_mount(known->file) && ++probes->unmapped <= MAX_UNMAPPED_FILES)
 		return FALSE;
 	if (known->is_in_module)
 		control_remove_file(probes->control, mapped_file_fd(known->file), &ignored);

@@ -175,7 +175,7 @@ static void serve(int socket, struct wire_memory *memory)
 		forget(&child);
 		if (memory->type == WIRE_UNWIND)
 			unwind(&child, &done.result);
-		else
+		else if (memory->type == WIRE_INSPECT)
 			inspect(&child, &done.result);
 	}
 	g_hash_table_unref(child.spaces);

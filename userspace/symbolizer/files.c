@@ -27,6 +27,8 @@ struct file_table {
 	GHashTable *by_name; /* the current version of each inode */
 	GHashTable *stand_ins; /* by path */
 	GQueue idle; /* unreferenced, oldest first */
+	GHashTable *busy_mounts; /* as of the last expiry */
+	uint64_t root_mount;
 	struct mapped_file *vdso;
 	uint32_t last_id;
 	void (*on_close)(void *context, struct mapped_file *file);
@@ -238,6 +240,7 @@ static struct mapped_file *open_version(struct file_table *table, const struct f
 	file = file_create(table, found->path_fd, path);
 	file->name = name;
 	file->status = found->status;
+	file->mount = found->status.stx_mnt_id;
 	file->head_hash = head.hash;
 	file->is_elf = head.is_elf;
 	file->since_ns = file->checked_ns = clock_now_ns();
@@ -372,13 +375,33 @@ struct mapped_file *file_table_stand_in(struct file_table *table, const char *pa
 	return file;
 }
 
+static void note_busy_mount(void *key, void *unused, void *busy_mounts)
+{
+	const struct mapped_file *file = key;
+
+	if (file->mappings)
+		g_hash_table_add(busy_mounts, GSIZE_TO_POINTER(file->mount));
+}
+
+bool mapped_file_pins_mount(const struct mapped_file *file)
+{
+	return !file->mappings && file->mount != file->table->root_mount &&
+	       !g_hash_table_contains(file->table->busy_mounts, GSIZE_TO_POINTER(file->mount));
+}
+
 void file_table_expire(struct file_table *table, int64_t time_ns)
 {
-	const struct mapped_file *file;
+	g_hash_table_remove_all(table->busy_mounts);
+	g_hash_table_foreach(table->all, note_busy_mount, table->busy_mounts);
+	for (GList *link = table->idle.head, *next; link; link = next) {
+		struct mapped_file *file = link->data;
 
-	while ((file = g_queue_peek_head(&table->idle)) &&
-	       file->idle_since_ns + MAX_IDLE_NS < time_ns)
-		close_oldest_idle(table);
+		next = link->next;
+		if (file->idle_since_ns + MAX_IDLE_NS < time_ns || mapped_file_pins_mount(file)) {
+			g_queue_unlink(&table->idle, link);
+			file_destroy(file);
+		}
+	}
 }
 
 struct file_table *file_table_create(struct errands *errands,
@@ -386,7 +409,11 @@ struct file_table *file_table_create(struct errands *errands,
 				     void *context)
 {
 	struct file_table *table = g_new0(struct file_table, 1);
+	struct statx root;
 
+	if (!statx(AT_FDCWD, "/", 0, STATX_MNT_ID, &root))
+		table->root_mount = root.stx_mnt_id;
+	table->busy_mounts = g_hash_table_new(NULL, NULL);
 	table->errands = errands;
 	table->all = g_hash_table_new(NULL, NULL);
 	table->by_name = g_hash_table_new(name_hash, name_equal);
@@ -407,6 +434,7 @@ void file_table_destroy(struct file_table *table)
 	while (table->idle.length)
 		close_oldest_idle(table);
 	g_hash_table_foreach(table->all, orphan, NULL);
+	g_hash_table_unref(table->busy_mounts);
 	g_hash_table_unref(table->stand_ins);
 	g_hash_table_unref(table->by_name);
 	g_hash_table_unref(table->all);

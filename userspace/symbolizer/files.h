@@ -26,6 +26,7 @@ struct mapped_file {
 	struct inode_name name; /* according to stat */
 	struct inode_name mapped_name; /* according to mappings; zero until needed */
 	struct statx status;
+	uint64_t mount; /* of the descriptor */
 	uint64_t head_hash;
 	bool is_elf;
 	int64_t since_ns; /* it has had these contents since then, at least */
@@ -44,7 +45,7 @@ struct file_table *file_table_create(struct errands *errands,
 				     void *context);
 void file_table_destroy(struct file_table *table);
 
-/* Closes the files that nothing has used for minutes. */
+/* Closes the files that nothing has used for minutes, and any that pin a mount. */
 void file_table_expire(struct file_table *table, int64_t time_ns);
 
 /* These return a reference, or NULL; errno is then ETIMEDOUT if the file does not answer. */

@@ -51,7 +51,8 @@ static bool receive(struct parser *parser, struct wire_message *message, int64_t
 		blocked_ns = spawn_is_blocked(&parser->child) ? blocked_ns + TICK_NS : 0;
 		*patience_ns -= TICK_NS;
 		tick(parser);
-		if (blocked_ns >= BLOCKED_NS || symbolizer_is_given_up(parser->options))
+		parser->was_blocked = blocked_ns >= BLOCKED_NS;
+		if (parser->was_blocked || symbolizer_is_given_up(parser->options))
 			*patience_ns = 0;
 	}
 	return false;
@@ -132,7 +133,9 @@ static void bury(struct parser *parser, bool timed_out)
 	cause = WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it exited";
 	if (!parser->has_warned && !symbolizer_is_given_up(parser->options))
 		log_warning("the process that reads symbols failed (%s); starting another",
-			    timed_out ? "it took too long" : cause);
+			    parser->was_blocked ? "a file does not answer" :
+			    timed_out		? "it took too long" :
+						  cause);
 	parser->has_warned = true;
 }
 
@@ -168,6 +171,7 @@ bool parser_call(struct parser *parser, parser_answer *answer, void *context,
 	pass_forgotten(parser->forgotten_files, &parser->memory->files);
 	pass_forgotten(parser->forgotten_spaces, &parser->memory->spaces);
 	parser->next_tick_ns = clock_now_ns() + TICK_NS / 2;
+	parser->was_blocked = false;
 	spawn_lend_priority(&parser->child);
 	is_well = packet_send_fd(parser->child.socket, -1);
 	for (int i = 0; is_well && i < MAX_MESSAGES; i++) {
@@ -182,6 +186,21 @@ bool parser_call(struct parser *parser, parser_answer *answer, void *context,
 	}
 	bury(parser, patience_ns <= 0);
 	return false;
+}
+
+static int answer_nothing(void *context, const struct wire_message *message)
+{
+	return -1;
+}
+
+void parser_flush(struct parser *parser)
+{
+	struct wire_result result;
+
+	if (!parser->forgotten_files->len)
+		return;
+	parser->memory->type = WIRE_FORGET;
+	parser_call(parser, answer_nothing, NULL, &result);
 }
 
 void parser_forget_file(struct parser *parser, uint32_t file)

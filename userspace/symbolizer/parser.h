@@ -18,6 +18,7 @@ struct parser {
 	int64_t rest_until_ns;
 	int64_t next_tick_ns;
 	bool has_warned;
+	bool was_blocked; /* the last child was given up because it waited for a file */
 };
 
 /* Deals with a message, and returns an envelope for the child (closed once sent) or -1. */
@@ -35,6 +36,9 @@ bool parser_call(struct parser *parser, parser_answer *answer, void *context,
 
 /* Children keep dying for no known reason: start none for a while. */
 void parser_rest(struct parser *parser);
+
+/* Has the child let go of the files that it was to forget, without waiting for a request. */
+void parser_flush(struct parser *parser);
 
 /* The child is told with the next request. */
 void parser_forget_file(struct parser *parser, uint32_t file);

@@ -24,6 +24,7 @@
 enum wire_request_type {
 	WIRE_UNWIND,
 	WIRE_INSPECT,
+	WIRE_FORGET, /* only what every request does first */
 };
 
 struct wire_forgotten {

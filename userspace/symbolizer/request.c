@@ -11,6 +11,7 @@
 #define MAX_WARNINGS 50
 #define MAX_DEATHS 4
 #define MAX_ROUNDS 256
+#define WITHHOLD_NS (60 * NS_PER_S)
 /* Stands for the perf map among the IDs of files. */
 #define JIT_MAP UINT32_MAX
 
@@ -87,6 +88,18 @@ static bool is_readable(const struct mapped_file *file)
 	return file->fd >= 0 && !file->is_banned && !file->is_rewritten;
 }
 
+static bool is_withheld(const struct run *run, const struct mapped_file *file)
+{
+	return g_hash_table_contains(run->symbolizer->withheld, GUINT_TO_POINTER(file->id));
+}
+
+static void withhold(const struct run *run, const struct mapped_file *file)
+{
+	if (!g_hash_table_size(run->symbolizer->withheld))
+		run->symbolizer->reoffer_ns = clock_now_ns() + WITHHOLD_NS;
+	g_hash_table_add(run->symbolizer->withheld, GUINT_TO_POINTER(file->id));
+}
+
 static int open_file(struct run *run, struct mapped_file *file, const char *path)
 {
 	int envelope;
@@ -96,12 +109,12 @@ static int open_file(struct run *run, struct mapped_file *file, const char *path
 		symbolizer_warn(
 			run->symbolizer, path,
 			"the file that was mapped is gone, changed or unreadable, so its frames have no names");
-	if (!is_readable(file) || !admit(run, file->id))
+	if (!is_readable(file) || is_withheld(run, file) || !admit(run, file->id))
 		return -1;
 	errno = 0;
 	envelope = mapped_file_check(file) ? mapped_file_envelope(file) : -1;
 	if (envelope < 0 && errno == ETIMEDOUT)
-		g_hash_table_add(run->symbolizer->withheld, GUINT_TO_POINTER(file->id));
+		withhold(run, file);
 	return envelope;
 }
 
@@ -170,7 +183,7 @@ static int answer(void *context, const struct wire_message *message)
 	if (message->type == WIRE_OPEN)
 		return open_file(run, file, path);
 	/* What the child has to say about a file that we kept from it is no news. */
-	if (!is_readable(file) || !is_admitted(run, file->id))
+	if (!is_readable(file) || is_withheld(run, file) || !is_admitted(run, file->id))
 		return -1;
 	if (message->type == WIRE_OPEN_DEBUG)
 		return open_debug(run, file, path, message);
@@ -242,6 +255,8 @@ static void ban(const struct run *run, uint32_t id)
 	if (id == JIT_MAP) {
 		run->request->space->is_jit_map_banned = true;
 		warn_of_jit_map(run, problem);
+	} else if (file && run->symbolizer->parser.was_blocked) {
+		withhold(run, file);
 	} else if (file) {
 		file->is_banned = true;
 		symbolizer_warn(run->symbolizer, path, problem);

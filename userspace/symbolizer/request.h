@@ -15,6 +15,7 @@ struct symbolizer {
 	struct repeats repeats;
 	struct debuginfod *debuginfod;
 	GHashTable *withheld; /* IDs of files that the child was refused because they hung */
+	int64_t reoffer_ns;
 	GHashTable *warnings; /* those given so far */
 };
 

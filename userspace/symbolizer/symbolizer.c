@@ -8,6 +8,7 @@
 
 #include "symbolizer/reply.h"
 #include "symbolizer/request.h"
+#include "util/clock.h"
 
 /* Each further attempt means that another file was rewritten under us. */
 #define UNWIND_ATTEMPTS 3
@@ -34,17 +35,33 @@ static void forget_space(void *parser, struct space *space)
 		parser_forget_space(parser, space->id);
 }
 
-/* The child asks for a debug file only once, and a repeated stack does not even reach it. */
-static void retry_downloads(struct symbolizer *symbolizer, int64_t time_ns)
+/* The child remembers a refusal, and a repeated stack does not even reach it. */
+static void offer_again(struct symbolizer *symbolizer, const GList *files)
 {
-	g_autoptr(GList) files = debuginfod_take_retries(symbolizer->debuginfod, time_ns);
-
 	if (!files)
 		return;
 	for (const GList *file = files; file; file = file->next)
 		parser_forget_file(&symbolizer->parser, GPOINTER_TO_UINT(file->data));
 	repeats_deinit(&symbolizer->repeats);
 	symbolizer->repeats = (struct repeats){};
+}
+
+static void retry_what_failed(struct symbolizer *symbolizer, int64_t time_ns)
+{
+	bool has_recovered = errands_have_recovered(symbolizer->tracker.errands);
+	g_autoptr(GList) withheld = NULL;
+	g_autoptr(GList) downloads = NULL;
+
+	if (has_recovered)
+		tracker_retry(&symbolizer->tracker);
+	if (has_recovered || clock_now_ns() >= symbolizer->reoffer_ns) {
+		withheld = g_hash_table_get_keys(symbolizer->withheld);
+		g_hash_table_remove_all(symbolizer->withheld);
+	}
+	if (symbolizer->debuginfod)
+		downloads = debuginfod_take_retries(symbolizer->debuginfod, time_ns);
+	offer_again(symbolizer, withheld);
+	offer_again(symbolizer, downloads);
 }
 
 static bool is_patient(void *options)
@@ -127,23 +144,12 @@ void symbolizer_cpu_online(struct symbolizer *symbolizer, unsigned int cpu)
 	mapping_events_reopen(symbolizer->tracker.events, cpu);
 }
 
-/* The child remembers a refusal until it is told to forget the file. */
-static gboolean offer_again(void *id, void *unused, void *parser)
-{
-	parser_forget_file(parser, GPOINTER_TO_UINT(id));
-	return true;
-}
-
 void symbolizer_expire(struct symbolizer *symbolizer, int64_t time_ns)
 {
-	if (errands_have_recovered(symbolizer->tracker.errands)) {
-		g_hash_table_foreach_remove(symbolizer->withheld, offer_again, &symbolizer->parser);
-		tracker_retry(&symbolizer->tracker);
-	}
+	retry_what_failed(symbolizer, time_ns);
 	space_table_expire(&symbolizer->tracker.spaces, time_ns);
 	file_table_expire(symbolizer->tracker.files, time_ns);
-	if (symbolizer->debuginfod)
-		retry_downloads(symbolizer, time_ns);
+	parser_flush(&symbolizer->parser);
 }
 
 /*

@@ -103,4 +103,7 @@ int mapped_file_fd(const struct mapped_file *file); /* O_PATH */
 const char *mapped_file_path(const struct mapped_file *file);
 bool mapped_file_is_mapped(const struct mapped_file *file); /* by a process not yet expired */
 
+/* Whether we alone may be keeping its file system from being unmounted. Put it, if so. */
+bool mapped_file_pins_mount(const struct mapped_file *file);
+
 #endif
