@@ -68,6 +68,16 @@ struct pause_thread {
 	int64_t stopped_ns, resumed_ns; /* optional */
 };
 
+#define CALL_ARGUMENTS 6
+
+/* The system call that a thread was in, as the kernel had it. */
+struct call {
+	const char *name; /* "32-bit" for any call of such a program; NULL if it was in none */
+	int64_t argument_count; /* 0 unless the call is one that is known to wait */
+	int64_t arguments[CALL_ARGUMENTS];
+	int64_t timeout_ns; /* optional */
+};
+
 struct wait {
 	struct task task;
 	const struct stack *stack, *kernel_stack;
@@ -75,6 +85,12 @@ struct wait {
 	enum cause cause;
 	bool open_start, open_end, uninterruptible;
 	int64_t cpu;
+
+	struct call call;
+	const char *state; /* "preempted", "asleep", "io", "signal", "debugger" or "frozen" */
+	int64_t timeouts; /* how often a timer woke it and it waited again */
+	bool woken_by_timer;
+	bool stack_borrowed; /* both stacks are those of another wait at the same site */
 
 	struct task waker;
 	const struct stack *waker_stack, *waker_kernel_stack;
@@ -136,6 +152,13 @@ struct gap {
 	bool rebooted; /* if that is known */
 };
 
+/* A stretch in which the budget kept only one in so many of the common events of a kind. */
+struct thinning {
+	const char *kind; /* "wait", "alloc" or "pause_stack" */
+	int64_t start_ns, duration_ns;
+	int64_t factor; /* the most, on any CPU */
+};
+
 enum loss {
 	LOSS_STACK,
 	LOSS_THREAD,
@@ -181,6 +204,7 @@ enum table {
 	TABLE_THREADS, /* struct thread */
 	TABLE_COVERAGE, /* struct coverage */
 	TABLE_GAPS, /* struct gap */
+	TABLE_THINNING, /* struct thinning */
 	TABLE_STATS, /* struct stats */
 	TABLE_COUNT,
 };

@@ -98,6 +98,30 @@ static void put_throttling(json_object *object, const struct wait *wait)
 	json_put_id(quota, "period_ns", wait->quota_period_ns);
 }
 
+static void put_call(json_object *object, const struct call *call)
+{
+	json_object *arguments;
+
+	if (!call->name)
+		return;
+	object = json_put_object(object, "syscall");
+	json_put_text(object, "name", call->name);
+	json_put_number(object, "timeout_ns", call->timeout_ns);
+	if (!call->argument_count)
+		return;
+	arguments = json_put_array(object, "arguments");
+	for (int i = 0; i < MIN(call->argument_count, CALL_ARGUMENTS); i++)
+		json_object_array_add(arguments, json_object_new_int64(call->arguments[i]));
+}
+
+static void put_interrupt(json_object *object, const struct wait *wait)
+{
+	json_object *waker = json_put_object(object, "waker");
+
+	json_put_flag(waker, "interrupt", true);
+	json_put_mark(waker, "timer", wait->woken_by_timer);
+}
+
 static void write_wait(void *writer, const void *row)
 {
 	const struct wait *wait = row;
@@ -111,8 +135,12 @@ static void write_wait(void *writer, const void *row)
 	json_put_number(object, "weight_ns", wait->weight_ns);
 	json_put_flag(object, "open", wait->open_start || wait->open_end);
 	json_put_number(object, "cpu", wait->cpu);
+	json_put_mark(object, "stack_borrowed", wait->stack_borrowed);
+	json_put_text(object, "state", wait->state);
+	json_put_id(object, "timeouts", wait->timeouts);
+	put_call(object, &wait->call);
 	if (wait->woken_by_interrupt)
-		json_put_flag(json_put_object(object, "waker"), "interrupt", true);
+		put_interrupt(object, wait);
 	else if (wait->waker.tid)
 		put_stacks(put_task(json_put_object(object, "waker"), &wait->waker),
 			   wait->waker_stack, wait->waker_kernel_stack);
@@ -245,7 +273,7 @@ static void write_stats(struct writer *writer)
 	const struct stats *stats = capture_stats(writer->capture);
 	json_object *object = begin("stats", NULL);
 
-	json_put_number(object, "format", CAPTURE_FORMAT);
+	json_put_number(object, "format", capture_format(((struct writer *)writer)->capture));
 	json_put_text(object, "version", stats->version);
 	json_put_text(object, "host", stats->host);
 	json_put_text(object, "kernel", stats->kernel);

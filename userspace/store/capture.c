@@ -16,6 +16,7 @@ struct capture {
 	char *path; /* NULL if the database is borrowed */
 	sqlite3_stmt *find_string, *find_node;
 	GHashTable *strings, *stacks;
+	int64_t format;
 	struct stats stats;
 	char *wait_end; /* SQL for when a wait ends, if some were left open */
 	const char *activity;
@@ -78,14 +79,6 @@ static int64_t query_number(struct capture *capture, const char *sql)
 	return number;
 }
 
-static bool has_table(struct capture *capture, const char *name)
-{
-	g_autofree char *sql =
-		g_strdup_printf("SELECT 1 FROM sqlite_schema WHERE name = '%s'", name);
-
-	return query_number(capture, sql);
-}
-
 static const char *column_text(sqlite3_stmt *statement, int index)
 {
 	return (const char *)sqlite3_column_text(statement, index);
@@ -138,12 +131,13 @@ static void read_column(struct capture *capture, sqlite3_stmt *select, int index
 	bool is_text = kind == COLUMN_KEY || kind == COLUMN_CAUSE;
 	int64_t number = is_text ? 0 : sqlite3_column_int64(select, index);
 
-	if (number < 0 || number > column_largest(kind))
+	if (kind != COLUMN_BITS && (number < 0 || number > column_largest(kind)))
 		note_damage(capture, "a number is out of range");
 	switch (kind) {
 	case COLUMN_NUMBER:
 	case COLUMN_ID:
 	case COLUMN_OPTIONAL:
+	case COLUMN_BITS:
 		*(int64_t *)field = is_null && kind == COLUMN_OPTIONAL ? UNKNOWN : number;
 		break;
 	case COLUMN_BOOLEAN:
@@ -189,10 +183,12 @@ static sqlite3_stmt *prepare_select(struct capture *capture, const struct table_
 	const char *open_end = has_open_waits(capture, table) ? capture->wait_end : NULL;
 	g_autoptr(GString) sql = g_string_new("SELECT ");
 
-	if (table->is_optional && !has_table(capture, table->name))
+	if (table->since > capture->format)
 		return NULL;
 	for (const struct column *column = table->columns; column->name; column++) {
-		if (column->kind == COLUMN_KEY)
+		if (column->since > capture->format)
+			g_string_append(sql, "NULL, ");
+		else if (column->kind == COLUMN_KEY)
 			g_string_append(sql, "(SELECT text FROM strings WHERE id = key), ");
 		else
 			g_string_append_printf(sql, "%s, ", column->name);
@@ -271,7 +267,7 @@ static void keep_stats(void *context, const void *row)
 /* A wait whose end the recorder did not live to see lasts as long as the capture. */
 static void look_for_open_waits(struct capture *capture)
 {
-	if (!has_table(capture, "open_waits") || !query_number(capture, "SELECT 1 FROM open_waits"))
+	if (capture->format < 2 || !query_number(capture, "SELECT 1 FROM open_waits"))
 		return;
 	capture->wait_end = g_strdup_printf(
 		"CASE WHEN open_end AND start_ns ="
@@ -296,6 +292,7 @@ static struct capture *capture_create(sqlite3 *db, const char *path)
 	struct capture *capture = g_new0(struct capture, 1);
 
 	capture->db = db;
+	capture->format = CAPTURE_FORMAT;
 	capture->path = g_strdup(path);
 	capture->strings = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	capture->stacks = g_hash_table_new_full(NULL, NULL, NULL, stack_release);
@@ -330,6 +327,7 @@ static int check_identity(struct capture *capture, struct error *error)
 				 "%s has the newer capture format %" PRId64
 				 ", and this stallctl reads up to %d: upgrade stallctl",
 				 capture->path, format, CAPTURE_FORMAT);
+	capture->format = format;
 	load_header(capture);
 	if (!capture->stats.start_ns)
 		note_damage(capture, "it does not say when it was recorded");
@@ -368,6 +366,11 @@ void capture_close(struct capture *capture)
 const struct stats *capture_stats(const struct capture *capture)
 {
 	return &capture->stats;
+}
+
+int64_t capture_format(const struct capture *capture)
+{
+	return capture->format;
 }
 
 int capture_check(const struct capture *capture, struct error *error)

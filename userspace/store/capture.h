@@ -10,7 +10,7 @@
 #include "model/rows.h"
 #include "util/error.h"
 
-#define CAPTURE_FORMAT 1
+#define CAPTURE_FORMAT 2
 #define CAPTURE_MAGIC "SQLite format 3"
 #define DEFAULT_CAPTURE "stallsnoop.db"
 
@@ -43,6 +43,7 @@ void capture_each(struct capture *capture, enum table table, const struct row_qu
 
 bool capture_has(struct capture *capture, enum table table, const struct row_query *query);
 const struct stats *capture_stats(const struct capture *capture);
+int64_t capture_format(const struct capture *capture);
 
 /* Reports the first damage or obstacle that a walk came upon. Walks end early there. */
 int capture_check(const struct capture *capture, struct error *error);

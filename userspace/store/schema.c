@@ -9,6 +9,7 @@
 #define AS(kind, name, member) { name, COLUMN_##kind, offsetof(ROW, member) }
 #define FIELD(kind, member) AS(kind, #member, member)
 #define INSTANT(kind, member) { #member, COLUMN_##kind, offsetof(ROW, member), true }
+#define ADDED(format, kind, name, member) { name, COLUMN_##kind, offsetof(ROW, member), false, format }
 #define TASK(prefix, member) \
 	AS(ID, prefix "pid", member.pid), AS(ID, prefix "tid", member.tid), \
 	AS(ID, prefix "goid", member.goid), AS(COMM, prefix "comm", member.comm)
@@ -35,6 +36,7 @@ static const struct column pause_thread_columns[] = {
 #undef ROW
 
 #define ROW struct wait
+#define ARGUMENT(index) ADDED(2, BITS, "argument_" #index, call.arguments[index])
 static const struct column wait_columns[] = {
 	TASK("", task), FIELD(STACK, stack), FIELD(STACK, kernel_stack),
 	INSTANT(NUMBER, start_ns), FIELD(NUMBER, blocked_ns), FIELD(NUMBER, runqueue_ns),
@@ -47,6 +49,11 @@ static const struct column wait_columns[] = {
 	FIELD(STRING, holder_policy), FIELD(NUMBER, holder_priority), FIELD(STRING, holder_cgroup),
 	FIELD(NUMBER, throttled_ns), FIELD(STRING, quota_cgroup),
 	FIELD(ID, quota_ns), FIELD(ID, quota_period_ns),
+	ADDED(2, STRING, "syscall", call.name), ADDED(2, ID, "argument_count", call.argument_count),
+	ARGUMENT(0), ARGUMENT(1), ARGUMENT(2), ARGUMENT(3), ARGUMENT(4), ARGUMENT(5),
+	ADDED(2, OPTIONAL, "timeout_ns", call.timeout_ns), ADDED(2, STRING, "state", state),
+	ADDED(2, NUMBER, "timeouts", timeouts), ADDED(2, BOOLEAN, "woken_by_timer", woken_by_timer),
+	ADDED(2, BOOLEAN, "stack_borrowed", stack_borrowed),
 	{},
 };
 #undef ROW
@@ -109,6 +116,14 @@ static const struct column gap_columns[] = {
 };
 #undef ROW
 
+#define ROW struct thinning
+static const struct column thinning_columns[] = {
+	FIELD(STRING, kind), INSTANT(NUMBER, start_ns), FIELD(NUMBER, duration_ns),
+	FIELD(NUMBER, factor),
+	{},
+};
+#undef ROW
+
 #define ROW struct stats
 #define COUNTER(member) AS(NUMBER, #member, counters.member)
 #define LOST(name, kind) AS(NUMBER, "lost_" name, counters.lost[kind])
@@ -150,7 +165,8 @@ static const struct table_schema tables[TABLE_COUNT] = {
 		"start_ns", "start_ns + running_ns + runqueue_ns + blocked_ns" },
 	[TABLE_COVERAGE] = { "coverage", coverage_columns,
 		"start_ns", "ifnull(end_ns, 1 << 62)", "pid, start_ns" },
-	[TABLE_GAPS] = { "gaps", gap_columns, INTERVAL, .is_optional = true },
+	[TABLE_GAPS] = { "gaps", gap_columns, INTERVAL, .since = 2 },
+	[TABLE_THINNING] = { "thinning", thinning_columns, INTERVAL, .since = 2 },
 	[TABLE_STATS] = { "stats", stats_columns, INTERVAL, "start_ns" },
 };
 

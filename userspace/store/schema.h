@@ -14,6 +14,7 @@ enum column_kind {
 	COLUMN_NUMBER,
 	COLUMN_ID, /* 0 is NULL */
 	COLUMN_OPTIONAL, /* UNKNOWN is NULL */
+	COLUMN_BITS, /* any 64; 0 is NULL */
 	COLUMN_BOOLEAN,
 	COLUMN_CAUSE, /* stored by name */
 	COLUMN_COMM, /* this and the next two refer to strings */
@@ -27,6 +28,7 @@ struct column {
 	enum column_kind kind;
 	size_t offset;
 	bool is_instant; /* a point in time, not a length */
+	int since; /* the format that added it. In an older capture it reads as NULL. */
 };
 
 struct table_schema {
@@ -34,7 +36,7 @@ struct table_schema {
 	const struct column *columns; /* until one with no name */
 	const char *start, *end; /* SQL for the time that a row covers */
 	const char *key; /* a row replaces an earlier one with the same */
-	bool is_optional; /* a capture that lacks the table has no such rows */
+	int since; /* the format that added it. An older capture has no such rows. */
 };
 
 union any_row {
@@ -47,6 +49,7 @@ union any_row {
 	struct thread thread;
 	struct coverage coverage;
 	struct gap gap;
+	struct thinning thinning;
 	struct stats stats;
 };
 

@@ -342,6 +342,12 @@ static void bind_column(struct store *store, sqlite3_stmt *insert, int index, en
 			bind_unless(insert, index, *(const int64_t *)field,
 				    kind == COLUMN_ID ? 0 : UNKNOWN);
 		break;
+	case COLUMN_BITS:
+		if (*(const int64_t *)field)
+			sqlite3_bind_int64(insert, index, *(const int64_t *)field);
+		else
+			sqlite3_bind_null(insert, index);
+		break;
 	case COLUMN_BOOLEAN:
 		sqlite3_bind_int(insert, index, *(const bool *)field);
 		break;
