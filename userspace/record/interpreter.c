@@ -7,6 +7,7 @@
 #include "analysis/causes.h"
 #include "record/convert.h"
 #include "record/feed.h"
+#include "record/quotas.h"
 #include "util/array.h"
 #include "util/clock.h"
 
@@ -87,22 +88,6 @@ static struct pause_watch *pauses_of(struct interpreter *interpreter,
 	return processes_get(interpreter->processes, task, time_ns)->pauses;
 }
 
-/* A thread that is queued beside an idle CPU was throttled too, if a quota has been running out. */
-static void find_quota(struct interpreter *interpreter, struct wait *wait, uint64_t cgroup_id)
-{
-	const struct cpu_quota *quota;
-
-	if (!wait->throttled_ns && wait->idle_ns < MAX(wait->runqueue_ns / 2, WORTH_ASKING_NS))
-		return;
-	quota = cgroups_find_quota(interpreter->cgroups, cgroup_id);
-	if (!quota->cgroup || (!wait->throttled_ns && !quota->ran_out_lately))
-		return;
-	wait->throttled_ns = MAX(wait->throttled_ns, wait->idle_ns);
-	wait->quota_cgroup = quota->cgroup;
-	wait->quota_ns = quota->quota_ns;
-	wait->quota_period_ns = quota->period_ns;
-}
-
 void interpreter_judge_wait(struct interpreter *interpreter, struct wait *wait,
 			    enum cause block_cause, uint16_t flags, uint64_t cgroup_id)
 {
@@ -115,7 +100,7 @@ void interpreter_judge_wait(struct interpreter *interpreter, struct wait *wait,
 		block_cause = CAUSE_STOPPED;
 	else if (!block_cause)
 		block_cause = flags & STALLSNOOP_WAIT_IO ? CAUSE_DISK : CAUSE_OTHER;
-	find_quota(interpreter, wait, cgroup_id);
+	quotas_blame(interpreter->cgroups, wait, cgroup_id);
 
 	wait->cause = cause_of_wait(wait, block_cause);
 	could_be_pause = wait->cause == CAUSE_PAUSE || wait->cause == CAUSE_LOCK;
