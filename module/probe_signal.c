@@ -62,9 +62,9 @@ static void on_generate(void *data, int signal, struct kernel_siginfo *info,
 {
 	struct event event = { .target = target, .signal = signal };
 	struct ss_recording *recording = data;
-	struct ss_thread *sender;
+	struct ss_thread *sender, *receiver;
 
-	if (!is_wanted(&recording->settings, signal, info) || !in_task() || target == current ||
+	if (target == current || !is_wanted(&recording->settings, signal, info) || !in_task() ||
 	    !same_thread_group(target, current))
 		return;
 	if (result == TRACE_SIGNAL_ALREADY_PENDING)
@@ -72,11 +72,13 @@ static void on_generate(void *data, int signal, struct kernel_siginfo *info,
 	else if (result != TRACE_SIGNAL_DELIVERED)
 		return;
 	sender = ss_threads_find_traced(&recording->threads, current);
-	event.thread = sender;
-	event.target_thread = ss_threads_find_traced(&recording->threads, target);
-	if (!sender || !event.target_thread)
+	receiver = ss_threads_find_traced(&recording->threads, target);
+	if (!sender || !receiver)
 		return;
 
+	receiver->signalled = true;
+	event.thread = sender;
+	event.target_thread = receiver;
 	event.time_ns = ss_now();
 	event.with_stack = is_in(recording->settings.stop_signals, signal) &&
 			   (signal != sender->last_signal_sent ||
@@ -95,7 +97,16 @@ static bool stops_thread(const struct ss_settings *settings, const struct ss_thr
 		 thread->stopped_by != signal);
 }
 
-/* Before the handler's frame is built: the registers still show the interrupted code. */
+/* Real-time signals queue, and a resume may be sent before the stop has been taken. */
+static bool has_more_pending(const struct ss_settings *settings)
+{
+	return current->pending.signal.sig[0] & (settings->stop_signals | settings->resume_signals);
+}
+
+/*
+ * Before the handler's frame is built: the registers still show the interrupted code. A signal that
+ * no other thread of the process sent is part of no pause, and is not worth a record and a stack.
+ */
 static void on_deliver(void *data, int signal, struct kernel_siginfo *info,
 		       struct k_sigaction *action)
 {
@@ -106,8 +117,9 @@ static void on_deliver(void *data, int signal, struct kernel_siginfo *info,
 	if (!is_wanted(&recording->settings, signal, info))
 		return;
 	thread = ss_threads_find_traced(&recording->threads, current);
-	if (!thread)
+	if (!thread || !thread->signalled)
 		return;
+	thread->signalled = has_more_pending(&recording->settings);
 	event.thread = thread;
 	event.target_thread = thread;
 	event.flags = STALLSNOOP_SIGNAL_DELIVERED;

@@ -45,6 +45,7 @@ struct ss_thread {
 	/* Written by the thread itself. */
 	u64 last_send_ns;
 	u8 last_signal_sent, stopped_by;
+	bool signalled; /* by any thread, under siglock: a send was reported and may be pending */
 	u32 sampled_hits;
 	struct ss_call {
 		const void *probe;

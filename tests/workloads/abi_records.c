@@ -200,6 +200,34 @@ static void signal_a_thread(void)
 	pthread_join(thread, NULL);
 	/* Directed at no thread, so no record. */
 	kill(getpid(), SIGUSR1);
+	/* Nor for one that a thread sends to itself. */
+	raise(SIGUSR1);
+}
+
+/* Both are pending before it takes either. Its own comes after them. */
+static void *take_queued_signals(void *mask)
+{
+	await(&handled);
+	pthread_sigmask(SIG_UNBLOCK, mask, NULL);
+	raise(SIGRTMIN);
+	return NULL;
+}
+
+static void queue_two_signals(void)
+{
+	pthread_t thread;
+	sigset_t mask;
+
+	sem_init(&handled, 0, 0);
+	signal(SIGRTMIN, on_signal);
+	sigemptyset(&mask);
+	sigaddset(&mask, SIGRTMIN);
+	pthread_sigmask(SIG_BLOCK, &mask, NULL);
+	thread = spawn("queued", take_queued_signals, &mask);
+	pthread_kill(thread, SIGRTMIN);
+	pthread_kill(thread, SIGRTMIN);
+	sem_post(&handled);
+	pthread_join(thread, NULL);
 }
 
 static void test_signals(void)
@@ -209,7 +237,7 @@ static void test_signals(void)
 	const struct stallsnoop_signal *sent, *delivered;
 
 	check_equal(tell(recording, START, TARGET(PIDS), U32(PIDS, actor.pid),
-			 U64(STOP_SIGNALS, 1 << (SIGUSR1 - 1))),
+			 U64(STOP_SIGNALS, 1 << (SIGUSR1 - 1) | 1ULL << (SIGRTMIN - 1))),
 		    0);
 	act(&actor, signal_a_thread);
 	check_equal(count(recording, SIGNAL, signal, it->signal == SIGUSR1), 2);
@@ -224,6 +252,12 @@ static void test_signals(void)
 	       it->event == STALLSNOOP_THREAD_BORN && it->task.tid == delivered->task.tid);
 	expect(recording, THREAD, thread,
 	       it->event == STALLSNOOP_THREAD_EXITED && !it->header.flags);
+
+	forget(recording);
+	act(&actor, queue_two_signals);
+	check_equal(
+		count(recording, SIGNAL, signal, it->header.flags & STALLSNOOP_SIGNAL_DELIVERED),
+		2);
 	check_equal(stop_and_balance(recording), 0);
 }
 

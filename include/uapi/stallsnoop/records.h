@@ -145,7 +145,10 @@ struct stallsnoop_sample {
 #define STALLSNOOP_SIGNAL_DELIVERED (1 << 0) /* else sent */
 #define STALLSNOOP_SIGNAL_MERGED (1 << 1) /* the same signal was still pending */
 
-/* A signal that one thread directs at another of its process. On delivery, target is task. */
+/*
+ * A signal that one thread directs at another of its process. On delivery, target is task.
+ * Deliveries are reported only while a signal whose sending was reported is pending.
+ */
 struct stallsnoop_signal {
 	struct stallsnoop_header header;
 	struct stallsnoop_task task;
