@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
@@ -17,6 +18,9 @@
 
 #define RING_BYTES ((size_t)512 * 1024)
 #define RECORD_MAX_BYTES ((size_t)PATH_MAX + 256)
+#define BELL_BYTES ((size_t)2 * getpagesize())
+/* With this many events in one batch, silencing a bell costs less than letting it ring. */
+#define STORM_EVENTS 16
 #define BATCH_NS (2 * NS_PER_MS)
 /* How long a CPU may have been running before we are told that it is online. */
 #define ONLINE_NOTICE_NS (250 * NS_PER_MS)
@@ -41,10 +45,23 @@ union record {
 	char bytes[RECORD_MAX_BYTES];
 };
 
+/*
+ * How often a perf event wakes its reader is fixed when it is opened, and each time costs the
+ * traced program an interrupt. So the ring does it only when it fills. The bell is a second event,
+ * which nobody reads: it wakes the reader for every record, and is switched off during a storm.
+ */
+struct bell {
+	int fd;
+	void *page;
+	bool is_silenced;
+};
+
 struct cpu_ring {
 	unsigned int cpu;
 	int fd;
 	struct perf_event_mmap_page *page;
+	struct bell bell;
+	unsigned int batch_events;
 	uint64_t head, tail;
 	int64_t next_ns; /* of the record at the tail */
 	int64_t whole_until_ns; /* of the last record that left room for another */
@@ -64,43 +81,14 @@ struct mapping_events {
 	uint64_t lost;
 };
 
-static size_t ring_map_bytes(void)
-{
-	return RING_BYTES + getpagesize();
-}
-
 /* Bound to a CPU and not to tasks, it leaves perf's context-switch hooks switched off. */
-static int open_dummy_event(unsigned int cpu)
+static int open_dummy_event(unsigned int cpu, struct perf_event_attr attr)
 {
-	struct perf_event_attr attr = {
-		.type = PERF_TYPE_SOFTWARE,
-		.size = sizeof(attr),
-		.config = PERF_COUNT_SW_DUMMY,
-		.sample_type = PERF_SAMPLE_TIME,
-		.read_format = PERF_FORMAT_LOST,
-		.mmap = 1,
-		.mmap2 = 1,
-		.comm = 1,
-		.comm_exec = 1,
-		.task = 1,
-		.sample_id_all = 1,
-		.use_clockid = 1,
-		.clockid = CLOCK_MONOTONIC,
-		.watermark = 1,
-		.wakeup_watermark = 1,
-	};
-
+	attr.type = PERF_TYPE_SOFTWARE;
+	attr.size = sizeof(attr);
+	attr.config = PERF_COUNT_SW_DUMMY;
+	attr.mmap = attr.comm = attr.task = attr.watermark = 1;
 	return (int)syscall(SYS_perf_event_open, &attr, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
-}
-
-static void ring_close(void *data)
-{
-	struct cpu_ring *ring = data;
-
-	if (ring->page != MAP_FAILED)
-		munmap(ring->page, ring_map_bytes());
-	close(ring->fd);
-	g_free(ring);
 }
 
 static int set_polled(int epoll_fd, int operation, int fd, uint32_t mask)
@@ -110,51 +98,123 @@ static int set_polled(int epoll_fd, int operation, int fd, uint32_t mask)
 	return epoll_ctl(epoll_fd, operation, fd, &event);
 }
 
+/* Returns MAP_FAILED, with errno set, unless @fd is an event that is now mapped and polled. */
+static void *follow_event(struct mapping_events *events, int fd, size_t bytes, int protection)
+{
+	if (fd < 0 || set_polled(events->rings_fd, EPOLL_CTL_ADD, fd, EPOLLIN))
+		return MAP_FAILED;
+	return mmap(NULL, getpagesize() + bytes, protection, MAP_SHARED, fd, 0);
+}
+
+static void close_event(struct mapping_events *events, int fd, void *page, size_t bytes)
+{
+	if (page != MAP_FAILED)
+		munmap(page, getpagesize() + bytes);
+	if (fd < 0)
+		return;
+	/* Closing would not do that while a child that is yet to exec has the descriptor. */
+	epoll_ctl(events->rings_fd, EPOLL_CTL_DEL, fd, NULL);
+	close(fd);
+}
+
+static void ring_close(struct mapping_events *events, struct cpu_ring *ring)
+{
+	close_event(events, ring->fd, ring->page, RING_BYTES);
+	close_event(events, ring->bell.fd, ring->bell.page, BELL_BYTES);
+	g_free(ring);
+}
+
+/* The kernel serves the newest event first, so a record is in the ring before its bell rings. */
+static bool ring_follow(struct mapping_events *events, struct cpu_ring *ring)
+{
+	struct perf_event_attr attr = {
+		.sample_type = PERF_SAMPLE_TIME,
+		.read_format = PERF_FORMAT_LOST,
+		.mmap2 = 1,
+		.comm_exec = 1,
+		.sample_id_all = 1,
+		.use_clockid = 1,
+		.clockid = CLOCK_MONOTONIC,
+		.wakeup_watermark = RING_BYTES / 4,
+	};
+
+	ring->bell.fd =
+		open_dummy_event(ring->cpu, (struct perf_event_attr){ .wakeup_watermark = 1 });
+	/* Mapped read-only, it overwrites itself and is never full. */
+	ring->bell.page = follow_event(events, ring->bell.fd, BELL_BYTES, PROT_READ);
+	if (ring->bell.page == MAP_FAILED)
+		return false;
+	ring->fd = open_dummy_event(ring->cpu, attr);
+	ring->page = follow_event(events, ring->fd, RING_BYTES, PROT_READ | PROT_WRITE);
+	return ring->page != MAP_FAILED;
+}
+
 /* Returns 0, also if the CPU is offline, or an errno value. */
 static int ring_open(struct mapping_events *events, unsigned int cpu)
 {
-	int fd = open_dummy_event(cpu);
-	struct cpu_ring *ring;
+	struct cpu_ring *ring = g_new(struct cpu_ring, 1);
+	int cause;
 
-	if (fd < 0)
-		return errno == ENODEV ? 0 : errno;
-	ring = g_new(struct cpu_ring, 1);
-	*ring = (struct cpu_ring){ .cpu = cpu, .fd = fd };
-	ring->page = mmap(NULL, ring_map_bytes(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	if (ring->page == MAP_FAILED || set_polled(events->rings_fd, EPOLL_CTL_ADD, fd, EPOLLIN)) {
-		int cause = errno;
-
-		ring_close(ring);
-		return cause;
+	*ring = (struct cpu_ring){ .cpu = cpu, .fd = -1, .page = MAP_FAILED };
+	if (ring_follow(events, ring)) {
+		g_ptr_array_add(events->rings, ring);
+		return 0;
 	}
-	g_ptr_array_add(events->rings, ring);
-	return 0;
+	cause = errno;
+	ring_close(events, ring);
+	return cause == ENODEV ? 0 : cause;
 }
 
-static void ring_copy(const struct cpu_ring *ring, uint64_t position, void *to, size_t size)
+/* Records and their fields are aligned, so no one word wraps around. */
+static const void *ring_at(const struct cpu_ring *ring, uint64_t position)
 {
-	const char *data = (const char *)ring->page + ring->page->data_offset;
-	size_t offset = position % RING_BYTES;
-	size_t first = MIN(size, RING_BYTES - offset);
-
-	memcpy(to, data + offset, first);
-	memcpy((char *)to + first, data, size - first);
+	return (const char *)ring->page + ring->page->data_offset + position % RING_BYTES;
 }
 
-static size_t ring_record_size(const struct cpu_ring *ring)
+static size_t ring_record_size(const struct cpu_ring *ring, uint64_t position)
 {
-	struct perf_event_header header;
+	return ((const struct perf_event_header *)ring_at(ring, position))->size;
+}
 
-	ring_copy(ring, ring->tail, &header, sizeof(header));
-	return header.size;
+static int64_t ring_time_before(const struct cpu_ring *ring, uint64_t end)
+{
+	return *(const int64_t *)ring_at(ring, end - sizeof(int64_t));
+}
+
+/* The record at the tail, in place unless it wraps around. */
+static const union record *ring_record(const struct cpu_ring *ring, size_t size, union record *copy)
+{
+	size_t first = RING_BYTES - ring->tail % RING_BYTES;
+
+	size = MIN(size, sizeof(*copy));
+	if (size <= first)
+		return ring_at(ring, ring->tail);
+	memcpy(copy, ring_at(ring, ring->tail), first);
+	memcpy(copy->bytes + first, ring_at(ring, 0), size - first);
+	return copy;
 }
 
 static void ring_peek(struct cpu_ring *ring)
 {
 	ring->next_ns = NEVER;
 	if (ring->tail != ring->head)
-		ring_copy(ring, ring->tail + ring_record_size(ring) - sizeof(ring->next_ns),
-			  &ring->next_ns, sizeof(ring->next_ns));
+		ring->next_ns =
+			ring_time_before(ring, ring->tail + ring_record_size(ring, ring->tail));
+}
+
+/* Of a run of mappings like @record up to @until_ns, only the first and the last say anything. */
+static void ring_skip_repeats(struct cpu_ring *ring, const union record *record, int64_t until_ns)
+{
+	size_t size = record->header.size;
+
+	for (uint64_t at = ring->tail;
+	     at + size <= ring->head && at % RING_BYTES + size <= RING_BYTES; at += size) {
+		if (memcmp(ring_at(ring, at), record, size - sizeof(int64_t)) != 0 ||
+		    ring_time_before(ring, at + size) > until_ns)
+			break;
+		ring->tail = at;
+		ring->batch_events++;
+	}
 }
 
 static bool decode(const union record *record, struct mapping_event *event)
@@ -192,19 +252,23 @@ static bool nearly_full(uint64_t head, uint64_t tail)
 	return head - tail > RING_BYTES - RECORD_MAX_BYTES;
 }
 
-static void ring_deliver(struct mapping_events *events, struct cpu_ring *ring)
+/* Nothing happened on another CPU before @until_ns. */
+static void ring_deliver(struct mapping_events *events, struct cpu_ring *ring, int64_t until_ns)
 {
 	struct mapping_event event = { .time_ns = ring->next_ns };
-	size_t size = ring_record_size(ring);
-	union record record;
+	size_t size = ring_record_size(ring, ring->tail);
+	union record copy;
+	const union record *record = ring_record(ring, size, &copy);
 
-	ring_copy(ring, ring->tail, &record, MIN(size, sizeof(record)));
 	if (!nearly_full(ring->tail, ring->page->data_tail))
 		ring->whole_until_ns = event.time_ns;
 	ring->tail += size;
+	ring->batch_events++;
+	if (record->header.type == PERF_RECORD_MMAP2)
+		ring_skip_repeats(ring, record, until_ns);
 	ring_peek(ring);
 	/* Tasks outside our PID namespace are numbered 0. */
-	if (decode(&record, &event) && event.pid > 0)
+	if (decode(record, &event) && event.pid > 0)
 		events->handler(events->context, &event);
 }
 
@@ -239,13 +303,15 @@ static void ring_release(struct mapping_events *events, struct cpu_ring *ring)
 	report_gap(events, ring->whole_until_ns);
 }
 
-static struct cpu_ring *earliest_ring(GPtrArray *rings)
+/* Lowers @until_ns to the next event of any other ring. */
+static struct cpu_ring *earliest_ring(GPtrArray *rings, int64_t *until_ns)
 {
 	struct cpu_ring *earliest = rings->pdata[0];
 
 	for (unsigned int i = 1; i < rings->len; i++) {
 		struct cpu_ring *ring = rings->pdata[i];
 
+		*until_ns = MIN(*until_ns, MAX(ring->next_ns, earliest->next_ns));
 		if (ring->next_ns < earliest->next_ns)
 			earliest = ring;
 	}
@@ -271,9 +337,11 @@ static bool merge_rings(struct mapping_events *events, int64_t limit_ns)
 			g_ptr_array_add(events->unread, ring);
 	}
 	while (events->unread->len) {
-		struct cpu_ring *ring = earliest_ring(events->unread);
+		int64_t until_ns = limit_ns;
+		struct cpu_ring *ring = earliest_ring(events->unread, &until_ns);
 
-		ring_deliver(events, ring);
+		while (ring->next_ns <= until_ns)
+			ring_deliver(events, ring, until_ns);
 		if (ring->next_ns > limit_ns)
 			g_ptr_array_remove_fast(events->unread, ring);
 	}
@@ -305,6 +373,23 @@ static void mute(struct mapping_events *events, int64_t until_ns)
 	events->muted_until_ns = until_ns;
 }
 
+/* Silences the bells of CPUs in a storm until their first empty batch. Each switch interrupts. */
+static void end_batch(struct mapping_events *events, bool is_burst)
+{
+	for (unsigned int i = 0; i < events->rings->len; i++) {
+		struct cpu_ring *ring = events->rings->pdata[i];
+		struct bell *bell = &ring->bell;
+		bool silence =
+			is_burst && ring->batch_events >= (bell->is_silenced ? 1 : STORM_EVENTS);
+
+		if (silence != bell->is_silenced)
+			ioctl(bell->fd, silence ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE,
+			      0);
+		bell->is_silenced = silence;
+		ring->batch_events = 0;
+	}
+}
+
 /* The first event after a lull wakes the reader at once; those on its heels come in batches. */
 static void pace(struct mapping_events *events, int64_t now_ns, bool had_events)
 {
@@ -315,9 +400,10 @@ static void pace(struct mapping_events *events, int64_t now_ns, bool had_events)
 		events->last_event_ns = now_ns;
 	if (now_ns < events->muted_until_ns)
 		return;
+	end_batch(events, is_burst);
 	if (!is_burst && events->muted_until_ns)
 		mute(events, 0);
-	/* A ring signals each event once only, and unmuting may have used that up. */
+	/* A bell signals each event once only, and unmuting may have used that up. */
 	if (is_burst || any_unread(events))
 		mute(events, now_ns + BATCH_NS);
 }
@@ -339,8 +425,7 @@ void mapping_events_reopen(struct mapping_events *events, unsigned int cpu)
 		const struct cpu_ring *ring = events->rings->pdata[i];
 
 		if (ring->cpu == cpu) {
-			epoll_ctl(events->rings_fd, EPOLL_CTL_DEL, ring->fd, NULL);
-			g_ptr_array_remove_index_fast(events->rings, i);
+			ring_close(events, g_ptr_array_remove_index_fast(events->rings, i));
 			break;
 		}
 	}
@@ -408,7 +493,7 @@ struct mapping_events *mapping_events_create(mapping_event_handler *handler, voi
 
 	events->handler = handler;
 	events->context = context;
-	events->rings = g_ptr_array_new_with_free_func(ring_close);
+	events->rings = g_ptr_array_new();
 	events->unread = g_ptr_array_new();
 	if (open_all(events, error)) {
 		mapping_events_destroy(events);
@@ -422,6 +507,8 @@ void mapping_events_destroy(struct mapping_events *events)
 {
 	if (!events)
 		return;
+	for (unsigned int i = 0; i < events->rings->len; i++)
+		ring_close(events, events->rings->pdata[i]);
 	g_ptr_array_unref(events->unread);
 	g_ptr_array_unref(events->rings);
 	close(events->timer_fd);

@@ -43,7 +43,10 @@ void mapping_events_destroy(struct mapping_events *events);
 /* Becomes readable when events arrive; in a burst, once every few milliseconds. */
 int mapping_events_fd(const struct mapping_events *events);
 
-/* Hands over, in order of time, the events older than this call. Returns that time. */
+/*
+ * Hands over, in order of time, the events older than this call. Returns that time. The middle of a
+ * run of identical mappings is left out.
+ */
 int64_t mapping_events_read(struct mapping_events *events);
 
 /* The kernel detaches a CPU's event for good when the CPU goes offline. */

@@ -122,12 +122,11 @@ struct process *processes_get(struct processes *processes, const struct stallsno
 }
 
 /* A thread that was there before its first record has totals from when the module first saw it. */
-static struct account *open_account(struct processes *processes,
+static struct account *open_account(struct processes *processes, struct process *process,
 				    const struct stallsnoop_thread *record)
 {
 	struct account *account = g_hash_table_lookup(processes->accounts, ID_KEY(record->serial));
 	int64_t now = time_of(&record->header);
-	struct process *process = processes_get(processes, &record->task, now);
 
 	if (record->task.tid == record->task.pid &&
 	    strncmp(process->comm, record->task.comm, STALLSNOOP_COMM_SIZE - 1) != 0) {
@@ -199,7 +198,8 @@ void processes_on_thread(struct processes *processes, const struct stallsnoop_th
 
 	if (record->event == STALLSNOOP_THREAD_EXEC && process)
 		on_exec(processes, process, now);
-	account = open_account(processes, record);
+	account = open_account(processes, process ?: processes_get(processes, &record->task, now),
+			       record);
 	if (record->event == STALLSNOOP_THREAD_JOINED) {
 		account->totals = totals_from(&record->totals);
 		account->switches = (int64_t)record->switches;

@@ -2,6 +2,10 @@
 #include "symbolizer/regions.h"
 
 #include "util/array.h"
+#include "util/clock.h"
+
+/* Repeats of a mapping that are closer together than this come from a loop. */
+#define LOOP_GAP_NS (50 * NS_PER_MS)
 
 static void region_clear(void *region)
 {
@@ -90,7 +94,58 @@ static struct region region_from(const struct mapping_report *mapping, int64_t s
 	};
 }
 
-bool regions_map(struct regions *regions, const struct mapping_report *mapping, int64_t time_ns)
+/* A JIT compiler may keep making the same pages writable and executable. */
+static bool stands_for(const struct region *region, const struct mapping_report *mapping)
+{
+	if (!backing_describes(region->backing, mapping))
+		return false;
+	if (!region->backing)
+		return region->start <= mapping->start && region->end >= mapping->end;
+	return region->start == mapping->start && region->end == mapping->end &&
+	       region->offset == mapping->offset;
+}
+
+/*
+ * A file that has been looked at may have been rewritten since, and need new probes. So mapping it
+ * again takes a new region: at once, or later for all the turns of a loop.
+ */
+const struct region *regions_repeat(struct regions *regions, const struct mapping_report *mapping,
+				    int64_t time_ns)
+{
+	unsigned int index = first_above(regions, mapping->start);
+	struct region *region = index < regions->live->len ? region_at(regions->live, index) : NULL;
+
+	if (!region || !stands_for(region, mapping))
+		return NULL;
+	if (region->backing && (region->is_announced || region->backing->file)) {
+		if (!region->repeated_ns || time_ns - region->repeated_ns > LOOP_GAP_NS)
+			return NULL;
+		region->needs_renewal = true;
+	}
+	region->repeated_ns = time_ns;
+	return region;
+}
+
+bool regions_renew(struct regions *regions)
+{
+	bool any = false;
+
+	for (unsigned int i = 0; i < regions->live->len; i++) {
+		const struct region *old = region_at(regions->live, i);
+		struct mapping_report mapping = { old->start, old->end, old->offset };
+
+		if (!old->needs_renewal)
+			continue;
+		mapping.device = old->backing->name.device;
+		mapping.inode = old->backing->name.inode;
+		mapping.name = old->backing->path;
+		regions_map(regions, &mapping, MAX(old->repeated_ns, old->period.since_ns));
+		any = true;
+	}
+	return any;
+}
+
+void regions_map(struct regions *regions, const struct mapping_report *mapping, int64_t time_ns)
 {
 	struct region new = region_from(mapping, time_ns);
 	unsigned int index;
@@ -100,13 +155,9 @@ bool regions_map(struct regions *regions, const struct mapping_report *mapping, 
 
 		if (old->start >= new.end)
 			break;
-		/* A JIT compiler may keep making the same pages writable and executable. */
-		if (!new.backing && !old->backing && old->start <= new.start && old->end >= new.end)
-			return false;
 		retire(regions, index, new.start, new.end, time_ns);
 	}
 	g_array_insert_val(regions->live, index, new);
-	return true;
 }
 
 /* Nothing can have been at these addresses while an earlier region still was. */
@@ -177,7 +228,7 @@ static int64_t ended_ns(const struct region *region, const struct maps_snapshot 
 	int64_t end_ns = spans_gap ? snapshot->gap.since_ns : snapshot->time_ns;
 	bool is_listed = false;
 
-	if (region->period.since_ns >= snapshot->time_ns)
+	if (MAX(region->period.since_ns, region->repeated_ns) >= snapshot->time_ns)
 		return FOREVER;
 	for (unsigned int i = first; i < snapshot->mappings->len; i++) {
 		if (mappings[i].start >= region->end)

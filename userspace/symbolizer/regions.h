@@ -17,8 +17,10 @@ struct period {
 struct region {
 	uint64_t start, end, offset;
 	struct period period;
+	int64_t repeated_ns; /* when it was last mapped again just as it was; 0 if never */
 	struct backing *backing; /* NULL: anonymous memory */
 	bool is_announced; /* through on_file */
+	bool needs_renewal; /* it was mapped again after its file had been looked at */
 };
 
 /* The kernel reports no munmap, so a region lives until it is mapped over or found missing. */
@@ -43,8 +45,14 @@ static inline struct region *region_at(const GArray *regions, unsigned int index
 void regions_init(struct regions *regions);
 void regions_deinit(struct regions *regions);
 
-/* Returns false if that changed nothing. */
-bool regions_map(struct regions *regions, const struct mapping_report *mapping, int64_t time_ns);
+/* The live region that already says all that @mapping does and now stands for it too, or NULL. */
+const struct region *regions_repeat(struct regions *regions, const struct mapping_report *mapping,
+				    int64_t time_ns);
+
+/* Makes new regions of those that need renewal, and returns whether there were any. */
+bool regions_renew(struct regions *regions);
+
+void regions_map(struct regions *regions, const struct mapping_report *mapping, int64_t time_ns);
 
 /* Takes what @parent had at @time_ns, wherever nothing is mapped yet. */
 void regions_inherit(struct regions *regions, const struct regions *parent, int64_t time_ns);

@@ -118,13 +118,18 @@ struct space *space_table_take_pending(struct space_table *table)
 	return space;
 }
 
-void space_table_changed(struct space_table *table, struct space *space)
+static void note_change(struct space_table *table, struct space *space)
 {
 	space->is_view_stale = true;
-	if (space->regions.past->len)
-		g_hash_table_add(table->aging, space);
 	if (space_is_watched(space) || space->regions.live->len >= space->prune_at)
 		make_pending(table, space);
+}
+
+void space_table_changed(struct space_table *table, struct space *space)
+{
+	note_change(table, space);
+	if (space->regions.past->len)
+		g_hash_table_add(table->aging, space);
 }
 
 void space_table_suspect(struct space_table *table, struct space *space, int64_t time_ns)
@@ -150,9 +155,17 @@ void space_table_watch(struct space_table *table, pid_t pid, int64_t time_ns)
 static void apply_mmap(struct space_table *table, const struct mapping_event *event)
 {
 	struct space *space = space_table_need(table, event->pid, event->time_ns);
+	const struct region *repeated = NULL;
 
-	if (regions_map(&space->regions, &event->mapping, event->time_ns))
+	/* A region from before a loss is in doubt, and this mapping is not. */
+	if (!space->gap.until_ns)
+		repeated = regions_repeat(&space->regions, &event->mapping, event->time_ns);
+	if (!repeated) {
+		regions_map(&space->regions, &event->mapping, event->time_ns);
 		space_table_changed(table, space);
+	} else if (repeated->needs_renewal) {
+		g_hash_table_add(table->aging, space);
+	}
 }
 
 static void apply_fork(struct space_table *table, const struct mapping_event *event)
@@ -272,6 +285,8 @@ static bool age(struct space_table *table, struct space *space, int64_t time_ns)
 		space_destroy(table, space);
 		return true;
 	}
+	if (regions_renew(&space->regions))
+		note_change(table, space);
 	regions_expire(&space->regions, time_ns);
 	if (space->is_view_stale || (space->view && space->view->valid.until_ns <= time_ns))
 		space_view_destroy(g_steal_pointer(&space->view));

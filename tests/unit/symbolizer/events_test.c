@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Mapping events from the running kernel: their order, their number, and the wake-ups. */
 #include <poll.h>
+#include <sched.h>
+#include <sys/mman.h>
 
 #include "kernel/mapping_events.h"
 #include "stage.h"
 
 #define HOPS 2000
 #define FLOOD 8000
+#define STORM 100
 
 struct tally {
 	pid_t pid;
@@ -66,10 +69,82 @@ static void loss_is_known_without_a_later_event(void **state)
 	mapping_events_destroy(events);
 }
 
+/* A letter for each of our own mappings: "a" for one page, "b" for two. */
+static void spell(void *text, const struct mapping_event *event)
+{
+	if (event->pid == getpid() && event->type == MAPPING_MMAP)
+		g_string_append_c(text,
+				  event->mapping.end - event->mapping.start > PAGE ? 'b' : 'a');
+}
+
+static void map_often(size_t size, int count)
+{
+	while (count--)
+		munmap(mmap((void *)CHURN_START, size, PROT_READ | PROT_EXEC,
+			    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+		       size);
+}
+
+static void stay_on_one_cpu(cpu_set_t *before)
+{
+	cpu_set_t cpus;
+
+	assert_int_equal(sched_getaffinity(0, sizeof(*before), before), 0);
+	CPU_ZERO(&cpus);
+	CPU_SET(sched_getcpu(), &cpus);
+	assert_int_equal(sched_setaffinity(0, sizeof(cpus), &cpus), 0);
+}
+
+/* Other processes' events may cut a run in pieces, though hardly after every other mapping. */
+static void identical_mappings_are_thinned_and_no_other(void **state)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+	struct error error;
+	struct mapping_events *events = mapping_events_create(spell, text, &error);
+	cpu_set_t cpus;
+
+	stay_on_one_cpu(&cpus);
+	map_often(PAGE, STORM);
+	map_often(2 * PAGE, 1);
+	map_often(PAGE, STORM);
+	mapping_events_read(events);
+	assert_true(g_regex_match_simple("^aa+baa+$", text->str, 0, 0));
+	assert_true(text->len < 2 * STORM);
+	sched_setaffinity(0, sizeof(cpus), &cpus);
+	mapping_events_destroy(events);
+}
+
+static void one_event_wakes_the_reader_again_after_a_storm(void **state)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+	struct error error;
+	struct mapping_events *events = mapping_events_create(spell, text, &error);
+	struct pollfd readable = { mapping_events_fd(events), POLLIN };
+	cpu_set_t cpus;
+
+	stay_on_one_cpu(&cpus);
+	for (int batch = 0; batch < 50; batch++) {
+		map_often(PAGE, STORM);
+		mapping_events_read(events);
+	}
+	/* Until the batches have ended, if the machine is ever that quiet. */
+	for (int reads = 0; reads < 100 && poll(&readable, 1, 20); reads++)
+		mapping_events_read(events);
+	map_often(2 * PAGE, 1);
+	while (!strchr(text->str, 'b')) {
+		assert_int_equal(poll(&readable, 1, 10000), 1);
+		mapping_events_read(events);
+	}
+	sched_setaffinity(0, sizeof(cpus), &cpus);
+	mapping_events_destroy(events);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		stage_test(cpus_are_merged_in_order_and_in_batches),
+		stage_test(identical_mappings_are_thinned_and_no_other),
+		stage_test(one_event_wakes_the_reader_again_after_a_storm),
 		stage_test(loss_is_known_without_a_later_event),
 	};
 

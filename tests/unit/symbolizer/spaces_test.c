@@ -112,6 +112,62 @@ static void mapping_that_cannot_be_confirmed_ends_at_the_gap(void **state)
 	assert_string_equal(layout(PARENT, 45), "2:100-200+0 ");
 }
 
+static struct region *only_region(void)
+{
+	const GArray *live = space_table_find(&table, PARENT, FOREVER)->regions.live;
+
+	assert_int_equal(live->len, 1);
+	return region_at(live, 0);
+}
+
+static void file_that_is_mapped_again_is_announced_again(void **state)
+{
+	map(report(1, 100, 200), 10);
+	only_region()->is_announced = true;
+	map(report(1, 100, 200), 20);
+	assert_false(only_region()->is_announced);
+}
+
+static void loop_of_mappings_is_one_region_until_it_is_renewed(void **state)
+{
+	space_table_watch(&table, PARENT, 5);
+	map(report(1, 100, 200), 10);
+	map(report(1, 100, 200), 20);
+	assert_non_null(space_table_take_pending(&table));
+	only_region()->is_announced = true;
+	map(report(1, 100, 200), 30);
+	assert_int_equal(only_region()->period.since_ns, 10);
+	assert_null(space_table_take_pending(&table));
+
+	space_table_expire(&table, 0);
+	assert_false(only_region()->is_announced);
+	assert_non_null(space_table_take_pending(&table));
+	map(report(2, 100, 200), 40);
+	assert_string_equal(layout(PARENT, 15), "1:100-200+0 ");
+	assert_string_equal(layout(PARENT, 35), "1:100-200+0 ");
+	assert_string_equal(layout(PARENT, 45), "2:100-200+0 ");
+}
+
+static void repeat_outlives_a_snapshot_that_missed_it(void **state)
+{
+	const struct mapping_report other = report(2, 300, 400);
+
+	map(report(1, 100, 200), 10);
+	map(report(1, 100, 200), 30);
+	reconcile(&other, 1, 20);
+	assert_string_equal(layout(PARENT, 35), "1:100-200+0 2:300-400+0 ");
+}
+
+static void repeat_after_a_gap_is_trusted(void **state)
+{
+	map(report(1, 100, 200), 10);
+	lose(20, 30);
+	map(report(1, 100, 200), 40);
+	regions_distrust(&space_table_find(&table, PARENT, 40)->regions, (struct period){ 20, 30 });
+	assert_string_equal(layout(PARENT, 35), "");
+	assert_string_equal(layout(PARENT, 45), "1:100-200+0 ");
+}
+
 static void child_inherits_nothing_that_is_in_doubt(void **state)
 {
 	apply(MAPPING_EXEC, PARENT, 5);
@@ -156,6 +212,10 @@ int main(void)
 		table_test(snapshot_does_not_backdate_recent_mappings),
 		table_test(replacement_within_a_gap_leaves_the_gap_blank),
 		table_test(mapping_that_cannot_be_confirmed_ends_at_the_gap),
+		table_test(file_that_is_mapped_again_is_announced_again),
+		table_test(loop_of_mappings_is_one_region_until_it_is_renewed),
+		table_test(repeat_outlives_a_snapshot_that_missed_it),
+		table_test(repeat_after_a_gap_is_trusted),
 		table_test(child_inherits_nothing_that_is_in_doubt),
 		table_test(unreported_exit_is_found_in_the_end),
 	};
