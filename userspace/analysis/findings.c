@@ -21,7 +21,9 @@ struct findings {
 	struct finding_rules rules;
 	struct event_loops loops;
 	GHashTable *groups;
-	GHashTable *observed; /* time, by thread */
+	GHashTable *exact; /* struct time_split, by thread */
+	GHashTable *pools; /* the same, by the stem of their names */
+	struct time_split everyone;
 	GHashTable *stuck; /* waits on a mutex with a known owner, by thread */
 	GPtrArray *all;
 };
@@ -31,6 +33,7 @@ static void free_finding(void *data)
 	struct finding *finding = data;
 
 	g_hash_table_destroy(finding->threads);
+	g_clear_pointer(&finding->estimates, g_hash_table_destroy);
 	if (finding->cycle)
 		g_array_unref(finding->cycle);
 	g_free(finding);
@@ -44,7 +47,8 @@ struct findings *findings_create(const struct finding_rules *rules)
 	event_loops_init(&findings->loops);
 	findings->groups = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
 						 (GDestroyNotify)g_bytes_unref, NULL);
-	findings->observed = g_hash_table_new(NULL, NULL);
+	findings->exact = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	findings->pools = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	findings->stuck = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	findings->all = g_ptr_array_new_with_free_func(free_finding);
 	return findings;
@@ -54,7 +58,8 @@ void findings_destroy(struct findings *findings)
 {
 	event_loops_deinit(&findings->loops);
 	g_hash_table_destroy(findings->groups);
-	g_hash_table_destroy(findings->observed);
+	g_hash_table_destroy(findings->exact);
+	g_hash_table_destroy(findings->pools);
 	g_hash_table_destroy(findings->stuck);
 	g_ptr_array_unref(findings->all);
 	g_free(findings);
@@ -76,6 +81,7 @@ static struct finding *new_finding(struct findings *findings, enum finding_kind 
 
 	finding->kind = kind;
 	finding->threads = g_hash_table_new(NULL, NULL);
+	finding->estimates = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	g_ptr_array_add(findings->all, finding);
 	return finding;
 }
@@ -92,13 +98,16 @@ static struct finding *group_of(struct findings *findings, const struct group_ke
 	return finding;
 }
 
-static void charge(struct finding *finding, int64_t id, int64_t ns)
+static void charge(struct finding *finding, int64_t id, int64_t ns, int64_t weight_ns)
 {
-	int64_t lost_ns = tally_add(finding->threads, id, ns);
+	struct estimate *lost = g_hash_table_lookup(finding->estimates, ID_KEY(id));
 
-	finding->count++;
-	finding->total_ns = add_capped(finding->total_ns, ns);
-	finding->harm_ns = MAX(finding->harm_ns, lost_ns);
+	if (!lost) {
+		lost = g_new0(struct estimate, 1);
+		g_hash_table_insert(finding->estimates, ID_KEY(id), lost);
+	}
+	estimate_add(lost, ns, weight_ns);
+	finding->count += weight_ns || !ns;
 }
 
 void findings_add_pause(struct findings *findings, const struct pause *pause)
@@ -116,7 +125,7 @@ void findings_add_pause(struct findings *findings, const struct pause *pause)
 	finding = group_of(findings, &key);
 	if (!finding->count || pause->duration_ns > finding->pause.duration_ns)
 		finding->pause = *pause;
-	charge(finding, pause->task.pid, pause->duration_ns);
+	charge(finding, pause->task.pid, pause->duration_ns, pause->duration_ns);
 }
 
 static struct group_key key_of_wait(const struct wait *wait, enum cause cause)
@@ -149,8 +158,7 @@ static void add_part(struct findings *findings, const struct wait *wait,
 		finding->wait = *wait;
 		finding->part = *part;
 	}
-	finding->is_estimate |= wait->weight_ns != wait_duration(wait);
-	charge(finding, wait->task.tid, part->weight_ns);
+	charge(finding, wait->task.tid, part->duration_ns, part->weight_ns);
 }
 
 void findings_add_wait(struct findings *findings, const struct wait *wait)
@@ -177,7 +185,17 @@ void findings_add_sample(struct findings *findings, const struct sample *sample)
 
 void findings_add_thread(struct findings *findings, const struct thread *thread)
 {
-	tally_add(findings->observed, thread->task.tid, time_split_total(&thread->time));
+	void *id = ID_KEY(thread->task.tid);
+	char stem[COMM_SIZE];
+
+	name_stem(thread->task.comm, stem);
+	if (!g_hash_table_contains(findings->exact, id))
+		g_hash_table_insert(findings->exact, id, g_new0(struct time_split, 1));
+	if (!g_hash_table_contains(findings->pools, stem))
+		g_hash_table_insert(findings->pools, g_strdup(stem), g_new0(struct time_split, 1));
+	time_split_add(g_hash_table_lookup(findings->exact, id), &thread->time);
+	time_split_add(g_hash_table_lookup(findings->pools, stem), &thread->time);
+	time_split_add(&findings->everyone, &thread->time);
 }
 
 static const struct wait *wait_of_owner(const struct findings *findings, const struct wait *wait)
@@ -207,7 +225,7 @@ static void add_deadlock(struct findings *findings, const struct wait *first, GH
 	for (const struct wait *at = first; g_hash_table_add(done, (void *)at);
 	     at = wait_of_owner(findings, at)) {
 		g_array_append_val(finding->cycle, *at);
-		charge(finding, at->task.tid, at->blocked_ns);
+		charge(finding, at->task.tid, at->blocked_ns, at->blocked_ns);
 		if (at->blocked_ns < finding->wait.blocked_ns)
 			finding->wait = *at;
 	}
@@ -231,6 +249,45 @@ static void add_stuck(struct findings *findings)
 	}
 }
 
+/* A sample stands for the waits of its thread's peers too, though none of those was kept. */
+static int64_t time_of_peers(const struct findings *findings, const struct finding *finding)
+{
+	const struct time_split *peers = &findings->everyone;
+	struct group_key key = key_of_wait(&finding->wait, finding->part.cause);
+
+	if (!key.pid && !key.detail)
+		peers = g_hash_table_lookup(findings->pools, key.name);
+	return peers ? time_under(peers, finding->part.cause) : 0;
+}
+
+/*
+ * Among many threads, some get a heavy sample or two by luck. So a thread is taken to have lost no
+ * more than twice the low end of its range, which from a dozen samples on changes nothing.
+ */
+static void settle(const struct findings *findings, struct finding *finding)
+{
+	struct estimate total = {}, *lost;
+	GHashTableIter iterator;
+	int64_t members_ns = 0;
+	void *id;
+
+	finding->harm_ns = finding->part.duration_ns;
+	g_hash_table_iter_init(&iterator, finding->estimates);
+	while (g_hash_table_iter_next(&iterator, &id, (void **)&lost)) {
+		const struct time_split *exact = g_hash_table_lookup(findings->exact, id);
+		int64_t most_ns = exact ? time_under(exact, finding->part.cause) : INT64_MAX;
+		struct figure figure = estimate_within(lost, most_ns);
+		int64_t lost_ns = MIN(figure.value, add_capped(figure.low, figure.low));
+
+		tally_add(finding->threads, (int64_t)GPOINTER_TO_SIZE(id), lost_ns);
+		finding->harm_ns = MAX(finding->harm_ns, lost_ns);
+		members_ns = add_capped(members_ns, most_ns);
+		estimate_merge(&total, lost);
+	}
+	finding->total = estimate_within(&total, MAX(members_ns, time_of_peers(findings, finding)));
+	g_clear_pointer(&finding->estimates, g_hash_table_destroy);
+}
+
 static bool adds_up(const struct findings *findings, const struct finding *finding)
 {
 	GHashTableIter iterator;
@@ -239,7 +296,8 @@ static bool adds_up(const struct findings *findings, const struct finding *findi
 	g_hash_table_iter_init(&iterator, finding->threads);
 	while (g_hash_table_iter_next(&iterator, &tid, NULL)) {
 		int64_t lost_ns = tally_get(finding->threads, (int64_t)GPOINTER_TO_SIZE(tid));
-		int64_t observed_ns = tally_get(findings->observed, (int64_t)GPOINTER_TO_SIZE(tid));
+		const struct time_split *exact = g_hash_table_lookup(findings->exact, tid);
+		int64_t observed_ns = exact ? time_split_total(exact) : 0;
 
 		if (lost_ns >= findings->rules.min_ns && observed_ns &&
 		    lost_ns >= observed_ns / 100 * HARMFUL_PERCENT)
@@ -278,6 +336,7 @@ const GPtrArray *findings_rank(struct findings *findings)
 	for (unsigned int i = 0; i < findings->all->len; i++) {
 		struct finding *finding = findings->all->pdata[i];
 
+		settle(findings, finding);
 		finding->verdict = judge(findings, finding);
 	}
 	g_ptr_array_sort(findings->all, by_rank);

@@ -6,6 +6,7 @@
 #include <glib.h>
 
 #include "analysis/wait_parts.h"
+#include "model/estimate.h"
 #include "util/clock.h"
 
 #define DEFAULT_STALL_NS (10 * NS_PER_MS)
@@ -25,10 +26,11 @@ enum verdict {
 struct finding {
 	enum finding_kind kind;
 	enum verdict verdict;
-	int64_t count, total_ns;
+	int64_t count; /* of those that have a weight */
+	struct figure total;
 	int64_t harm_ns; /* the most that any one thread lost */
-	bool is_estimate; /* some of its waits stand for others */
 	GHashTable *threads; /* what each lost, by ID */
+	GHashTable *estimates; /* the same, until the findings are ranked */
 
 	/* The longest one. */
 	struct pause pause;

@@ -77,7 +77,8 @@ static size_t evidence_of(const struct event_loops *loops, const struct task *ta
 }
 
 void event_loops_note_poll(struct event_loops *loops, const struct task *task,
-			   const struct stack *stack, const struct stack *kernel_stack)
+			   const struct stack *stack, const struct stack *kernel_stack,
+			   int64_t times)
 {
 	size_t evidence = evidence_of(loops, task);
 
@@ -86,7 +87,7 @@ void event_loops_note_poll(struct event_loops *loops, const struct task *task,
 		return;
 	if (g_hash_table_size(loops->evidence) >= MAX_LOOPS)
 		g_hash_table_remove_all(loops->evidence);
-	evidence += mentions(kernel_stack, epoll) ? LOOP_EVIDENCE : 1;
+	evidence += mentions(kernel_stack, epoll) ? LOOP_EVIDENCE : MIN(times, LOOP_EVIDENCE);
 	g_hash_table_insert(loops->evidence, ID_KEY(task->tid), GSIZE_TO_POINTER(evidence));
 }
 
@@ -95,7 +96,8 @@ void event_loops_note_wait(struct event_loops *loops, const struct wait *wait)
 	struct wait_part parts[2];
 
 	if (wait_parts(wait, parts) && parts->cause == CAUSE_POLL)
-		event_loops_note_poll(loops, &wait->task, wait->stack, wait->kernel_stack);
+		event_loops_note_poll(loops, &wait->task, wait->stack, wait->kernel_stack,
+				      wait->timeouts + 1);
 }
 
 /* A loop that is never short of work never blocks in its poll. */
@@ -113,7 +115,7 @@ void event_loops_note_sample(struct event_loops *loops, const struct sample *sam
 		g_hash_table_insert(loops->polling, (void *)stack_get(stack), polls);
 	}
 	if (polls)
-		event_loops_note_poll(loops, &sample->task, sample->stack, stack);
+		event_loops_note_poll(loops, &sample->task, sample->stack, stack, 1);
 }
 
 static bool is_probably_idle(const struct event_loops *loops, const struct wait *wait,

@@ -22,9 +22,10 @@ enum wait_kind {
 void event_loops_init(struct event_loops *loops);
 void event_loops_deinit(struct event_loops *loops);
 
-/* The thread was found polling. */
+/* The thread was found polling, so many times. */
 void event_loops_note_poll(struct event_loops *loops, const struct task *task,
-			   const struct stack *stack, const struct stack *kernel_stack);
+			   const struct stack *stack, const struct stack *kernel_stack,
+			   int64_t times);
 
 /* Both look for a poll. */
 void event_loops_note_wait(struct event_loops *loops, const struct wait *wait);

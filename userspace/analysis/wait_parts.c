@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/wait_parts.h"
 
+#include <glib.h>
+
 #include "analysis/causes.h"
 
 /* A row has only the cause of its larger part. */
@@ -17,6 +19,10 @@ unsigned int wait_parts(const struct wait *wait, struct wait_part parts[2])
 	if (wait->blocked_ns) {
 		blocked_weight_ns = (int64_t)((double)wait->weight_ns * (double)wait->blocked_ns /
 					      (double)wait_duration(wait));
+		/* Rounding must not make a part of a certain wait look like a sample. */
+		if (wait->weight_ns <= wait_duration(wait))
+			blocked_weight_ns =
+				MAX(blocked_weight_ns, wait->weight_ns - wait->runqueue_ns);
 		*part++ = (struct wait_part){
 			.cause = blocked_cause(wait) ?: CAUSE_OTHER,
 			.start_ns = wait->start_ns,

@@ -19,4 +19,12 @@ static inline bool cause_is_queued(enum cause cause)
 	return cause == CAUSE_RUNQUEUE || cause == CAUSE_THROTTLED;
 }
 
+/* The part of a thread's exact time that @cause comes under. */
+static inline int64_t time_under(const struct time_split *time, enum cause cause)
+{
+	if (cause == CAUSE_RUNNING)
+		return time->running_ns;
+	return cause_is_queued(cause) ? time->runqueue_ns : time->blocked_ns;
+}
+
 #endif

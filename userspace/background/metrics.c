@@ -114,6 +114,20 @@ static void print_histogram(void *key, void *value, void *out)
 	fprintf(out, "stallsnoop_pause_seconds_count{%s} %" PRId64 "\n", labels, histogram->count);
 }
 
+static void print_thinning(FILE *out, const struct thinned *thinned, const struct stats *stats)
+{
+	describe(out, "thinning_factor", "gauge",
+		 "The rate limit now keeps one in this many common events.");
+	for (enum thinned_kind kind = 0; kind < THINNED_KINDS; kind++)
+		fprintf(out, "stallsnoop_thinning_factor{kind=\"%s\"} %" PRId64 "\n",
+			thinned_name(kind), thinned_factor_now(&thinned[kind], stats));
+	describe(out, "thinned_seconds_total", "counter",
+		 "Time during which the rate limit thinned common events.");
+	for (enum thinned_kind kind = 0; kind < THINNED_KINDS; kind++)
+		fprintf(out, "stallsnoop_thinned_seconds_total{kind=\"%s\"} %.9f\n",
+			thinned_name(kind), seconds(thinned[kind].total_ns));
+}
+
 static void print_all(FILE *out, const struct metrics *metrics, const struct stats *stats,
 		      int64_t window_bytes)
 {
@@ -141,7 +155,8 @@ static void print_all(FILE *out, const struct metrics *metrics, const struct sta
 }
 
 /* The directory may be another user's, so the temporary name is new each time. */
-int metrics_write(const struct metrics *metrics, const struct stats *stats, int64_t window_bytes,
+int metrics_write(const struct metrics *metrics, const struct stats *stats,
+		  const struct thinned thinned[THINNED_KINDS], int64_t window_bytes,
 		  struct error *error)
 {
 	g_autofree char *temporary = g_strconcat(metrics->path, ".XXXXXX", NULL);
@@ -150,6 +165,7 @@ int metrics_write(const struct metrics *metrics, const struct stats *stats, int6
 
 	if (out) {
 		print_all(out, metrics, stats, window_bytes);
+		print_thinning(out, thinned, stats);
 		fchmod(fd, 0644);
 		if (!(ferror(out) | fclose(out)) && !rename(temporary, metrics->path))
 			return 0;

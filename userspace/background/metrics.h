@@ -3,6 +3,7 @@
 #ifndef STALLCTL_BACKGROUND_METRICS_H
 #define STALLCTL_BACKGROUND_METRICS_H
 
+#include "analysis/thinned.h"
 #include "analysis/wait_parts.h"
 #include "util/error.h"
 
@@ -15,7 +16,8 @@ void metrics_add_pause(struct metrics *metrics, const struct pause *pause, const
 void metrics_add_stall(struct metrics *metrics, const struct wait_part *part);
 
 /* Replaces the file in one step. */
-int metrics_write(const struct metrics *metrics, const struct stats *stats, int64_t window_bytes,
+int metrics_write(const struct metrics *metrics, const struct stats *stats,
+		  const struct thinned thinned[THINNED_KINDS], int64_t window_bytes,
 		  struct error *error);
 
 #endif

@@ -10,6 +10,7 @@
 #include "background/metrics.h"
 #include "background/trigger.h"
 #include "output/json.h"
+#include "output/thinning.h"
 #include "record/session.h"
 #include "util/array.h"
 
@@ -21,6 +22,7 @@
 struct standing {
 	struct stats stats;
 	int64_t window_ns, window_bytes;
+	struct thinned thinned[THINNED_KINDS];
 };
 
 struct service {
@@ -30,6 +32,7 @@ struct service {
 	struct metrics *metrics;
 	struct trigger trigger;
 	struct event_loops loops;
+	struct thinned thinned[THINNED_KINDS];
 	int64_t metrics_ns, looked_ns;
 	bool metrics_failed;
 
@@ -46,7 +49,8 @@ struct service {
 static void write_metrics(struct service *service, const struct stats *stats)
 {
 	struct error error;
-	bool failed = metrics_write(service->metrics, stats, window_bytes(service->window), &error);
+	bool failed = metrics_write(service->metrics, stats, service->thinned,
+				    window_bytes(service->window), &error);
 
 	if (failed && !service->metrics_failed)
 		log_warning("%s", error.message);
@@ -87,6 +91,8 @@ static void put(void *context, enum table table, const void *row)
 	if (table == TABLE_PAUSES && service->metrics)
 		metrics_add_pause(service->metrics, pause,
 				  recorder_process_name(service->recorder, &pause->task));
+	if (table == TABLE_THINNING)
+		thinned_add(service->thinned, row);
 	if (table == TABLE_STATS && service->metrics && ((const struct stats *)row)->finished)
 		write_metrics(service, row);
 }
@@ -166,6 +172,7 @@ static void publish(struct service *service)
 				     window_duration(service->window),
 				     window_bytes(service->window) };
 
+	memcpy(standing.thinned, service->thinned, sizeof(standing.thinned));
 	g_mutex_lock(&service->lock);
 	service->standing = standing;
 	g_mutex_unlock(&service->lock);
@@ -195,6 +202,7 @@ static json_object *describe(struct service *service)
 	json_put_number(status, "records", stats->counters.records);
 	json_put_number(status, "lost", counters_lost(&stats->counters));
 	json_put_cache(status, &stats->cache);
+	thinning_put_status(status, standing.thinned, stats);
 	return status;
 }
 
@@ -277,7 +285,7 @@ static int begin(void *context, struct recorder *recorder, struct error *error)
 
 	service->recorder = recorder;
 	service->looked_ns = stats->start_ns;
-	if (service->metrics && metrics_write(service->metrics, stats, 0, error))
+	if (service->metrics && metrics_write(service->metrics, stats, service->thinned, 0, error))
 		return -1;
 	service->window = window_create(service->options->state_directory,
 					&service->options->limits, stats, error);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cmd/tracing.h"
+#include "output/thinning.h"
 #include "record/session.h"
 #include "store/store.h"
 
@@ -18,6 +19,7 @@ struct live {
 	const struct live_view *view;
 	struct explainer explainer;
 	struct store *store, *next;
+	struct thinning_watch thinning;
 	int64_t lost, looked_ns;
 };
 
@@ -28,6 +30,8 @@ static void put(void *context, enum table table, const void *row)
 	store_put(live->store, table, row);
 	if (live->next)
 		store_put(live->next, table, row);
+	if (table == TABLE_THINNING && live->view->shows_thinning)
+		thinning_watch_add(&live->thinning, &live->explainer, row);
 	live->view->show(&live->explainer, table, row);
 }
 
@@ -39,12 +43,22 @@ static void put_open(void *context, enum table table, const void *row)
 		live->view->show_open(&live->explainer, row);
 }
 
+/* Explanations need to know the sampling periods. */
+static struct store *create_store(struct recorder *recorder, struct error *error)
+{
+	struct store *store = store_create(NULL, error);
+
+	if (store)
+		store_put(store, TABLE_STATS, recorder_stats(recorder));
+	return store;
+}
+
 static int begin(void *context, struct recorder *recorder, struct error *error)
 {
 	const struct stats *stats = recorder_stats(recorder);
 	struct live *live = context;
 
-	live->store = store_create(NULL, error);
+	live->store = create_store(recorder, error);
 	if (!live->store)
 		return -1;
 	live->explainer = (struct explainer){ store_view(live->store), printer_for(stdout),
@@ -65,7 +79,7 @@ static int forget_old_rows(struct live *live, struct recorder *recorder, struct 
 		live->store = live->next;
 		live->explainer.capture = store_view(live->store);
 	}
-	live->next = store_create(NULL, error);
+	live->next = create_store(recorder, error);
 	return live->next ? recorder_checkpoint(recorder, NULL, error) : -1;
 }
 
@@ -93,6 +107,7 @@ static int tick(void *context, struct recorder *recorder, struct error *error)
 	struct live *live = context;
 
 	warn_of_loss(live, stats);
+	thinning_watch_tick(&live->thinning, &live->explainer, stats);
 	if (live->view->show_open && stats->duration_ns - live->looked_ns >= LOOK_AROUND_NS) {
 		live->looked_ns = stats->duration_ns;
 		if (recorder_checkpoint(recorder, &(struct row_sink){ put_open, live }, error))

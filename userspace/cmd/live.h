@@ -12,7 +12,7 @@ struct live_view {
 	void (*show)(const struct explainer *explainer, enum table table, const void *row);
 	/* Optional. Every few seconds, for each wait in progress; then once with NULL. */
 	void (*show_open)(const struct explainer *explainer, const struct wait *wait);
-	bool whole_stacks;
+	bool whole_stacks, shows_thinning;
 };
 
 /* With the options in "tracing". Returns the exit status. */

@@ -4,6 +4,7 @@
 #include "kernel/host.h"
 #include "output/json.h"
 #include "output/terminal.h"
+#include "output/thinning.h"
 #include "util/units.h"
 
 static bool as_json;
@@ -72,11 +73,6 @@ static void print_module(const struct printer *out, const struct module_info *in
 	grid_finish(&grid, out);
 }
 
-static int64_t number_in(json_object *object, const char *key)
-{
-	return json_object_get_int64(json_object_object_get(object, key));
-}
-
 static const char *text_in(json_object *object, const char *key)
 {
 	return json_object_get_string(json_object_object_get(object, key)) ?: "?";
@@ -91,17 +87,20 @@ static void print_background(const struct printer *out, json_object *recorder)
 		return;
 	}
 	print_line(out, STYLE_PLAIN, "background recorder %" PRId64 ": tracing %s for %s",
-		   number_in(recorder, "pid"), text_in(recorder, "target"),
-		   TIME_TEXT(number_in(recorder, "duration_ns")));
+		   json_number_in(recorder, "pid"), text_in(recorder, "target"),
+		   TIME_TEXT(json_number_in(recorder, "duration_ns")));
 	print_line(out, STYLE_PLAIN, "  window: %s of %s, in %s of %s, under %s",
-		   TIME_TEXT(number_in(recorder, "window_ns")),
-		   TIME_TEXT(number_in(recorder, "keep_ns")),
-		   SIZE_TEXT(number_in(recorder, "window_bytes")),
-		   SIZE_TEXT(number_in(recorder, "max_bytes")), text_in(recorder, "directory"));
+		   TIME_TEXT(json_number_in(recorder, "window_ns")),
+		   TIME_TEXT(json_number_in(recorder, "keep_ns")),
+		   SIZE_TEXT(json_number_in(recorder, "window_bytes")),
+		   SIZE_TEXT(json_number_in(recorder, "max_bytes")),
+		   text_in(recorder, "directory"));
 	print_line(out, STYLE_PLAIN,
 		   "  symbol cache: %s (peak %s) for %" PRId64 " files, and %s mapped",
-		   SIZE_TEXT(number_in(cache, "bytes")), SIZE_TEXT(number_in(cache, "peak_bytes")),
-		   number_in(cache, "files"), SIZE_TEXT(number_in(cache, "mapped_bytes")));
+		   SIZE_TEXT(json_number_in(cache, "bytes")),
+		   SIZE_TEXT(json_number_in(cache, "peak_bytes")), json_number_in(cache, "files"),
+		   SIZE_TEXT(json_number_in(cache, "mapped_bytes")));
+	thinning_print_status(out, recorder);
 }
 
 static int run(char **none)

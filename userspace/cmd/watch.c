@@ -125,13 +125,14 @@ static int run(char **command)
 
 	if (tracing_prepare(command, &error))
 		return fail(&error);
-	/* Nothing that is long enough to show may be left to chance. */
+	/* Nothing that is long enough to show may be passed over for its length. */
 	settings->wait_period_ns = MIN(settings->wait_period_ns, rules.min_ns);
 	settings->runqueue_period_ns = MIN(settings->runqueue_period_ns, rules.min_ns);
 	event_loops_init(&loops);
 	open_waits = g_array_new(FALSE, FALSE, sizeof(struct wait));
 	known_starts = g_hash_table_new(NULL, NULL);
-	return live_run(&(struct live_view){ begin, show, show_open, shows_stacks });
+	return live_run(&(struct live_view){ begin, show, show_open, shows_stacks,
+					     .shows_thinning = true });
 }
 
 /* clang-format off */

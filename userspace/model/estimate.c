@@ -6,8 +6,6 @@
  */
 #include "model/estimate.h"
 
-#include <math.h>
-
 #include "util/array.h"
 
 /* Leaves 2.5% of a normal distribution on either side. */
@@ -34,6 +32,14 @@ void estimate_add(struct estimate *estimate, int64_t size, int64_t weight)
 	estimate_merge(estimate, &one);
 }
 
+void estimate_allow_for(struct estimate *estimate, const struct estimate *other)
+{
+	if (estimate->total)
+		return;
+	estimate->heaviest = other->heaviest;
+	estimate->heaviest_variance = other->heaviest_variance;
+}
+
 /* Wilson and Hilferty's approximation: the cube root of a gamma variable is nearly normal. */
 static double gamma_quantile(double mean, double variance, double z)
 {
@@ -43,19 +49,22 @@ static double gamma_quantile(double mean, double variance, double z)
 	return mean * root * root * root;
 }
 
+static int64_t at_most(double value, int64_t most)
+{
+	return value < (double)most ? (int64_t)value : most;
+}
+
 /* The total, with its sampled part taken to be @sampled instead. */
 static int64_t total_with(const struct estimate *estimate, double sampled)
 {
-	double total = (double)(estimate->total - estimate->sampled) + sampled;
-
-	return total < (double)INT64_MAX ? (int64_t)total : INT64_MAX;
+	return at_most((double)(estimate->total - estimate->sampled) + sampled, INT64_MAX);
 }
 
 int64_t estimate_low(const struct estimate *estimate)
 {
 	int64_t low;
 
-	if (estimate_is_exact(estimate))
+	if (!estimate->sampled)
 		return estimate->total;
 	low = total_with(
 		estimate,
@@ -79,8 +88,23 @@ struct figure estimate_within(const struct estimate *estimate, int64_t most)
 {
 	int64_t low = estimate_low(estimate), high = estimate_high(estimate);
 
-	/* A range that lies wholly beyond what is possible says only that the sample misled. */
-	if (low > most)
-		low = MIN(estimate->observed, most);
+	most = MAX(most, estimate->observed);
+	/* The sample is known to have come out too high, so its low end did as well. */
+	if (estimate->total > most) {
+		low = at_most((double)low * (double)most / (double)estimate->total, most);
+		low = MAX(low, estimate->observed);
+	}
 	return (struct figure){ MIN(estimate->total, most), low, MIN(high, most) };
+}
+
+/* The two are independent, so their errors add as the sides of a right triangle do. */
+struct figure figure_change(struct figure before, struct figure after)
+{
+	double down =
+		hypot((double)(after.value - after.low), (double)(before.high - before.value));
+	double up = hypot((double)(after.high - after.value), (double)(before.value - before.low));
+	int64_t change = after.value - before.value;
+
+	return (struct figure){ change, -add_capped(-change, at_most(down, INT64_MAX)),
+				add_capped(change, at_most(up, INT64_MAX)) };
 }

@@ -3,6 +3,7 @@
 #ifndef STALLCTL_MODEL_ESTIMATE_H
 #define STALLCTL_MODEL_ESTIMATE_H
 
+#include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -23,13 +24,16 @@ struct estimate {
 void estimate_add(struct estimate *estimate, int64_t size, int64_t weight);
 void estimate_merge(struct estimate *sum, const struct estimate *other);
 
+/* If @estimate is empty, it may have missed events like those that @other was made from. */
+void estimate_allow_for(struct estimate *estimate, const struct estimate *other);
+
 /* The ends of a range that holds the true total at least 95 times in 100. */
 int64_t estimate_low(const struct estimate *estimate);
 int64_t estimate_high(const struct estimate *estimate);
 
 static inline bool estimate_is_exact(const struct estimate *estimate)
 {
-	return !estimate->sampled;
+	return !estimate->heaviest;
 }
 
 /* A figure with its range, which is the figure itself if that is exact. */
@@ -37,7 +41,7 @@ struct figure {
 	int64_t value, low, high;
 };
 
-/* For a total that is known from elsewhere to be no more than @most. */
+/* For a total that is known from elsewhere to be no more than @most, or than what was seen. */
 struct figure estimate_within(const struct estimate *estimate, int64_t most);
 
 static inline struct figure estimate_figure(const struct estimate *estimate)
@@ -45,10 +49,18 @@ static inline struct figure estimate_figure(const struct estimate *estimate)
 	return estimate_within(estimate, INT64_MAX);
 }
 
+/* How much more @after is than @before. */
+struct figure figure_change(struct figure before, struct figure after);
+
+static inline bool figure_is_exact(struct figure figure)
+{
+	return figure.low == figure.high;
+}
+
 /* Whether its range is wider than a tenth of it, and so has to be shown. */
 static inline bool figure_is_rough(struct figure figure)
 {
-	return figure.high - figure.low > figure.value / 10;
+	return (double)figure.high - (double)figure.low > fabs((double)figure.value) / 10;
 }
 
 #endif

@@ -3,6 +3,7 @@
 #include "analysis/idleness.h"
 #include "analysis/places.h"
 #include "analysis/wait_parts.h"
+#include "output/figures.h"
 #include "output/json.h"
 #include "output/span_stats.h"
 #include "output/summary.h"
@@ -17,7 +18,7 @@ static const char idle[] = "idle";
 struct change {
 	const char *name; /* a label or a cause */
 	const struct stack *stack;
-	int64_t ns[SIDES];
+	struct estimate time[SIDES];
 	struct span_group spans[SIDES];
 };
 
@@ -46,11 +47,16 @@ static struct change *change_of(GHashTable *changes, const char *name, const str
 }
 
 static void add_to(const struct comparison *comparison, GHashTable *changes, const char *name,
-		   const struct stack *stack, int64_t ns)
+		   const struct stack *stack, int64_t ns, int64_t weight_ns)
 {
-	int64_t *sum = &change_of(changes, name, stack)->ns[comparison->side];
+	if (weight_ns || !ns)
+		estimate_add(&change_of(changes, name, stack)->time[comparison->side], ns,
+			     weight_ns);
+}
 
-	*sum = add_capped(*sum, ns);
+static void add_exact(const struct comparison *comparison, enum cause cause, int64_t ns)
+{
+	add_to(comparison, comparison->causes, cause_name(cause), NULL, ns, ns);
 }
 
 static void note_wait(void *loops, const void *row)
@@ -78,10 +84,10 @@ static void add_wait(void *context, const void *row)
 		if (!cause_is_queued(part->cause))
 			add_to(comparison, comparison->causes,
 			       kind == WAIT_IDLE ? idle : cause_name(part->cause), NULL,
-			       part->weight_ns);
+			       part->duration_ns, part->weight_ns);
 		if (kind == WAIT_STALL && wait->stack)
 			add_to(comparison, comparison->stacks, cause_name(part->cause), wait->stack,
-			       part->weight_ns);
+			       part->duration_ns, part->weight_ns);
 	}
 }
 
@@ -91,7 +97,7 @@ static void add_sample(void *context, const void *row)
 	const struct sample *sample = row;
 
 	if (sample->stack)
-		add_to(comparison, comparison->stacks, cause_name(CAUSE_RUNNING), sample->stack,
+		add_to(comparison, comparison->stacks, cause_name(CAUSE_RUNNING), sample->stack, 0,
 		       sample->weight_ns);
 }
 
@@ -100,10 +106,10 @@ static void add_pause(void *context, const void *row)
 	struct comparison *comparison = context;
 	const struct pause *pause = row;
 
-	add_to(comparison, comparison->causes, cause_name(CAUSE_PAUSE), NULL, pause->duration_ns);
+	add_exact(comparison, CAUSE_PAUSE, pause->duration_ns);
 	if (pause->stack)
 		add_to(comparison, comparison->stacks, cause_name(CAUSE_PAUSE), pause->stack,
-		       pause->duration_ns);
+		       pause->duration_ns, pause->duration_ns);
 }
 
 static void add_thread(void *context, const void *row)
@@ -111,12 +117,10 @@ static void add_thread(void *context, const void *row)
 	const struct time_split *time = &((const struct thread *)row)->time;
 	struct comparison *comparison = context;
 
-	add_to(comparison, comparison->causes, cause_name(CAUSE_RUNNING), NULL, time->running_ns);
-	add_to(comparison, comparison->causes, cause_name(CAUSE_RUNQUEUE), NULL,
-	       MAX(time->runqueue_ns - time->throttled_ns, 0));
+	add_exact(comparison, CAUSE_RUNNING, time->running_ns);
+	add_exact(comparison, CAUSE_RUNQUEUE, MAX(time->runqueue_ns - time->throttled_ns, 0));
 	if (time->throttled_ns)
-		add_to(comparison, comparison->causes, cause_name(CAUSE_THROTTLED), NULL,
-		       time->throttled_ns);
+		add_exact(comparison, CAUSE_THROTTLED, time->throttled_ns);
 }
 
 static void add_capture(struct comparison *comparison, struct capture *capture, int side)
@@ -127,7 +131,8 @@ static void add_capture(struct comparison *comparison, struct capture *capture, 
 	array_for_each(struct label_stats, label, labels) {
 		struct change *change = change_of(comparison->labels, label->label, NULL);
 
-		change->ns[side] = label->all.sum.duration_ns;
+		estimate_add(&change->time[side], label->all.sum.duration_ns,
+			     label->all.sum.duration_ns);
 		change->spans[side] = label->all;
 	}
 	event_loops_init(&comparison->loops);
@@ -142,7 +147,20 @@ static void add_capture(struct comparison *comparison, struct capture *capture, 
 
 static int64_t growth(const struct change *change)
 {
-	return change->ns[1] - change->ns[0];
+	return change->time[1].total - change->time[0].total;
+}
+
+static struct figure figure_of(const struct change *change, int side)
+{
+	struct estimate estimate = change->time[side];
+
+	estimate_allow_for(&estimate, &change->time[!side]);
+	return estimate_figure(&estimate);
+}
+
+static struct figure growth_figure(const struct change *change)
+{
+	return figure_change(figure_of(change, 0), figure_of(change, 1));
 }
 
 static int by_growth(const void *first, const void *second)
@@ -177,9 +195,9 @@ static void put_changes(json_object *array, GHashTable *changes, const char *wha
 
 		json_put_text(object, what, change->name);
 		json_put_frames(object, "stack", change->stack);
-		json_put_number(object, "before_ns", change->ns[0]);
-		json_put_number(object, "after_ns", change->ns[1]);
-		json_put(object, "change_ns", json_object_new_int64(growth(change)));
+		JSON_PUT_TIME_FIGURE(object, "before", figure_of(change, 0));
+		JSON_PUT_TIME_FIGURE(object, "after", figure_of(change, 1));
+		JSON_PUT_TIME_FIGURE(object, "change", growth_figure(change));
 		if (!strcmp(what, "label")) {
 			put_spans(json_put_object(object, "before"), &change->spans[0]);
 			put_spans(json_put_object(object, "after"), &change->spans[1]);
@@ -193,16 +211,36 @@ static void put_side(json_object *object, const struct stats *stats)
 	json_put_number(object, "lost", counters_lost(&stats->counters));
 }
 
+static struct quantity format_growth(int64_t ns)
+{
+	struct quantity result;
+
+	g_snprintf(result.text, sizeof(result.text), "%s%s", ns > 0 ? "+" : "", TIME_TEXT(ns));
+	return result;
+}
+
 static void add_totals(struct grid *grid, const struct change *change)
 {
 	grid_add(grid, "%s", change->name);
-	grid_add_time(grid, change->ns[0]);
-	grid_add_time(grid, change->ns[1]);
-	if (growth(change))
-		grid_add(grid, "%c%s", growth(change) < 0 ? '-' : '+',
-			 TIME_TEXT(llabs(growth(change))));
-	else
-		grid_add(grid, "none");
+	grid_add_time(grid, change->time[0].total);
+	grid_add_time(grid, change->time[1].total);
+	grid_add(grid, "%s", growth(change) ? format_growth(growth(change)).text : "none");
+}
+
+/* In a row of their own, since beside the figures they would push the stack off the screen. */
+static void add_ranges(struct grid *grid, const struct change *change)
+{
+	const struct figure_text ranges[] = {
+		format_range(figure_of(change, 0), format_time),
+		format_range(figure_of(change, 1), format_time),
+		format_range(growth_figure(change), format_growth),
+	};
+
+	if (!*ranges[0].text && !*ranges[1].text && !*ranges[2].text)
+		return;
+	grid_add(grid, "  range");
+	for (size_t i = 0; i + 1 < strlen(grid->alignment); i++)
+		grid_add(grid, "%s", i < G_N_ELEMENTS(ranges) ? ranges[i].text : "");
 }
 
 static void add_lengths(struct grid *grid, int64_t before_ns, int64_t after_ns)
@@ -234,8 +272,10 @@ static void print_changes(const struct printer *out, struct grid *grid, GHashTab
 	g_autoptr(GList) list = sorted(changes);
 	int64_t count = 0;
 
-	for (GList *link = list; link && count < most; link = link->next, count++)
+	for (GList *link = list; link && count < most; link = link->next, count++) {
 		add(grid, link->data);
+		add_ranges(grid, link->data);
+	}
 	if (count)
 		print_gap(out);
 	grid_finish(grid, out);

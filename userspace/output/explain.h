@@ -21,9 +21,12 @@ void explain_wait(const struct explainer *explainer, const struct wait *wait,
 		  const struct wait_part *part);
 void explain_deadlock(const struct explainer *explainer, const struct finding *deadlock);
 
-/* How a thread spent an interval, and so on along the chain of those that it waited for. */
+/*
+ * How a thread spent an interval, and so on along the chain of those that it waited for. @exact is
+ * as for lookup_activities().
+ */
 void explain_interval(const struct explainer *explainer, const struct task *task, int64_t from_ns,
-		      int64_t to_ns);
+		      int64_t to_ns, const struct time_split *exact);
 
 /* Up to @most frames, one a line; all of them if the explainer says so. */
 void explain_stack(const struct explainer *explainer, const struct stack *stack, unsigned int most);
@@ -33,6 +36,9 @@ const char *cause_phrase(enum cause cause);
 
 /* ", in f < g   file:1", or "". To g_free(). */
 char *in_place(const struct stack *stack);
+
+/* The same, with "probably" if the stack is that of another wait at the same site. */
+char *in_likely_place(const struct stack *stack, bool is_borrowed);
 
 /* "GC pause", or whatever the runtime calls it. */
 const char *pause_noun(const struct pause *pause);

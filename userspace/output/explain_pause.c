@@ -64,7 +64,7 @@ static void blame_straggler(const struct explainer *explainer, const struct paus
 	explain_stack(explainer, pause->straggler_stack, STRAGGLER_FRAMES);
 	if (cause_is_queued(pause->straggler_cause))
 		explain_interval(explainer, &pause->straggler, pause->start_ns,
-				 pause->start_ns + pause->stop_ns);
+				 pause->start_ns + pause->stop_ns, NULL);
 }
 
 static void blame_phase(const struct explainer *explainer, const struct pause *pause)
@@ -85,15 +85,15 @@ static void blame_phase(const struct explainer *explainer, const struct pause *p
 static void check_collector(const struct explainer *explainer, const struct pause *pause)
 {
 	int64_t end_ns = pause->start_ns + pause->duration_ns;
-	g_autoptr(GArray) activities =
-		lookup_activities(explainer->capture, pause->task.tid, pause->start_ns, end_ns);
+	g_autoptr(GArray) activities = lookup_activities(explainer->capture, pause->task.tid,
+							 pause->start_ns, end_ns, NULL);
 
 	array_for_each(struct activity, activity, activities) {
 		bool is_its_job = activity->cause == CAUSE_RUNNING ||
 				  activity->cause == CAUSE_PAUSE || activity->cause == CAUSE_SLEEP;
 
-		if (!is_its_job && activity->ns > pause->duration_ns / 3) {
-			explain_interval(explainer, &pause->task, pause->start_ns, end_ns);
+		if (!is_its_job && activity->time.value > pause->duration_ns / 3) {
+			explain_interval(explainer, &pause->task, pause->start_ns, end_ns, NULL);
 			return;
 		}
 	}

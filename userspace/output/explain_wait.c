@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/places.h"
 #include "output/explain.h"
+#include "output/figures.h"
 #include "output/lookups.h"
 
 #define CHAIN_STEPS 4
@@ -29,11 +30,25 @@ const char *cause_phrase(enum cause cause)
 	return phrases[cause] ?: "in the kernel";
 }
 
-char *in_place(const struct stack *stack)
+char *in_likely_place(const struct stack *stack, bool is_borrowed)
 {
 	g_autofree char *place = place_text(stack);
 
-	return g_strconcat(place ? ", in " : "", place, NULL);
+	return place ? g_strconcat(is_borrowed ? ", probably in " : ", in ", place, NULL) :
+		       g_strdup("");
+}
+
+char *in_place(const struct stack *stack)
+{
+	return in_likely_place(stack, false);
+}
+
+static void print_timeouts(const struct explainer *explainer, const struct wait *wait, int indent)
+{
+	if (wait->timeouts)
+		print_line(&explainer->out, STYLE_PLAIN,
+			   "%*sit timed out and waited again %" PRId64 " time%s", indent, "",
+			   wait->timeouts, PLURAL(wait->timeouts));
 }
 
 static void blame_quota(const struct explainer *explainer, const struct wait *wait, int indent)
@@ -91,6 +106,7 @@ struct link {
 	int64_t from_ns, to_ns;
 	char *lead; /* the words that introduce it */
 	const struct stack *waker_stack;
+	const struct time_split *exact; /* optional */
 };
 
 static bool link_from_wait(struct link *link, const struct wait *wait, int64_t from_ns,
@@ -142,25 +158,26 @@ static void print_unaccounted(const struct explainer *explainer, const struct li
 static bool print_link(const struct explainer *explainer, const struct link *link, int indent,
 		       bool is_first, struct activity *largest)
 {
-	g_autoptr(GArray) activities =
-		lookup_activities(explainer->capture, link->task.tid, link->from_ns, link->to_ns);
+	g_autoptr(GArray) activities = lookup_activities(explainer->capture, link->task.tid,
+							 link->from_ns, link->to_ns, link->exact);
 	int64_t least_ns = (link->to_ns - link->from_ns) / 100 * LEAST_SHARE_PERCENT;
 	unsigned int shown = 0;
 
 	array_for_each(struct activity, activity, activities) {
-		g_autofree char *place = in_place(activity->stack);
+		g_autofree char *place = in_likely_place(activity->stack, activity->stack_borrowed);
 
-		if (activity->ns <= least_ns || shown == ACTIVITIES_SHOWN)
+		if (activity->time.value <= least_ns || shown == ACTIVITIES_SHOWN)
 			break;
-		print_line(&explainer->out, STYLE_ALARM, "%*s%s%s %s%s %s%s",
+		print_line(&explainer->out, STYLE_ALARM, "%*s%s%s %s %s%s",
 			   indent + (shown ? 2 : 0), "", shown ? "and" : link->lead,
 			   shown    ? "" :
 			   is_first ? " spent" :
 				      ", which meanwhile spent",
-			   activity->is_estimate ? "about " : "", TIME_TEXT(activity->ns),
-			   cause_phrase(activity->cause), place);
+			   FIGURE_TEXT(activity->time), cause_phrase(activity->cause), place);
 		if (explainer->whole_stacks)
 			explain_stack(explainer, activity->stack, 0);
+		if (!cause_is_queued(activity->cause))
+			print_timeouts(explainer, &activity->wait, indent + 2);
 		if (!shown++)
 			*largest = *activity;
 	}
@@ -191,14 +208,17 @@ static void follow_chain(const struct explainer *explainer, struct link link, bo
 }
 
 void explain_interval(const struct explainer *explainer, const struct task *task, int64_t from_ns,
-		      int64_t to_ns)
+		      int64_t to_ns, const struct time_split *exact)
 {
-	follow_chain(explainer, (struct link){ *task, from_ns, to_ns, g_strdup(TASK_TEXT(task)) },
-		     true);
+	follow_chain(
+		explainer,
+		(struct link){ *task, from_ns, to_ns, g_strdup(TASK_TEXT(task)), .exact = exact },
+		true);
 }
 
-static void print_kernel_place(const struct explainer *explainer, const struct stack *stack)
+static void print_kernel_place(const struct explainer *explainer, const struct wait *wait)
 {
+	const struct stack *stack = wait->kernel_stack;
 	g_autoptr(GString) text = g_string_new(NULL);
 	unsigned int shown = 0;
 
@@ -211,7 +231,8 @@ static void print_kernel_place(const struct explainer *explainer, const struct s
 			g_string_append_printf(text, "%s%s", shown++ ? " < " : "", name);
 	}
 	if (shown)
-		print_line(&explainer->out, STYLE_PLAIN, "  in the kernel: %s", text->str);
+		print_line(&explainer->out, STYLE_PLAIN, "  in the kernel: %s%s",
+			   wait->stack_borrowed ? "probably in " : "", text->str);
 }
 
 static const char *open_ends(const struct wait *wait)
@@ -237,7 +258,8 @@ static void explain_block(const struct explainer *explainer, const struct wait *
 		return;
 	}
 	if (wait->uninterruptible || cause == CAUSE_OTHER)
-		print_kernel_place(explainer, wait->kernel_stack);
+		print_kernel_place(explainer, wait);
+	print_timeouts(explainer, wait, 2);
 	if (cause != CAUSE_SLEEP && link_from_wait(&link, wait, 0, INT64_MAX))
 		follow_chain(explainer, link, false);
 	else if (wait->woken_by_interrupt && cause != CAUSE_SLEEP)
@@ -248,7 +270,7 @@ void explain_wait(const struct explainer *explainer, const struct wait *wait,
 		  const struct wait_part *part)
 {
 	struct quantity clock = explain_clock(explainer, part->start_ns);
-	g_autofree char *place = in_place(wait->stack);
+	g_autofree char *place = in_likely_place(wait->stack, wait->stack_borrowed);
 
 	if (cause_is_queued(part->cause))
 		print_line(&explainer->out, STYLE_HEADING, "%s  %s %s  %s on CPU %" PRId64 "%s",
@@ -282,7 +304,7 @@ void explain_deadlock(const struct explainer *explainer, const struct finding *d
 		   explain_clock(explainer, deadlock->wait.start_ns).text,
 		   TIME_TEXT(deadlock->wait.blocked_ns), TASK_TEXT(&process));
 	array_for_each(struct wait, wait, deadlock->cycle) {
-		g_autofree char *place = in_place(wait->stack);
+		g_autofree char *place = in_likely_place(wait->stack, wait->stack_borrowed);
 
 		print_line(&explainer->out, STYLE_ALARM, "  %s waits for a mutex that %s holds%s",
 			   TASK_TEXT(&wait->task), TASK_TEXT(&wait->owner), place);

@@ -81,7 +81,7 @@ void export_folded(struct capture *capture, enum export_event event, FILE *out)
 		char *line = line_of(site, event == EVENT_DEFAULT || event == EVENT_WAIT);
 		int64_t before = (int64_t)GPOINTER_TO_SIZE(g_tree_lookup(lines, line));
 
-		g_tree_insert(lines, line, GSIZE_TO_POINTER(add_capped(before, site->value)));
+		g_tree_insert(lines, line, GSIZE_TO_POINTER(add_capped(before, site->value.total)));
 	}
 	g_tree_foreach(lines, write_line, out);
 }

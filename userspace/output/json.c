@@ -41,6 +41,16 @@ void json_put_mark(json_object *object, const char *key, bool value)
 		json_put_flag(object, key, true);
 }
 
+void json_put_figure(json_object *object, const char *key, const char *low_key,
+		     const char *high_key, struct figure figure)
+{
+	json_put(object, key, json_object_new_int64(figure.value));
+	if (figure_is_exact(figure))
+		return;
+	json_put(object, low_key, json_object_new_int64(figure.low));
+	json_put(object, high_key, json_object_new_int64(figure.high));
+}
+
 json_object *json_put_object(json_object *object, const char *key)
 {
 	json_object *value = json_object_new_object();
@@ -90,6 +100,11 @@ void json_put_cache(json_object *object, const struct cache_usage *cache)
 	PUT(entry_bytes), PUT(name_bytes), PUT(unwind_bytes), PUT(line_bytes);
 	PUT(build_id_bytes), PUT(elfutils_bytes);
 #undef PUT
+}
+
+int64_t json_number_in(json_object *object, const char *key)
+{
+	return json_object_get_int64(json_object_object_get(object, key));
 }
 
 void json_write(FILE *out, json_object *object, const char *end)

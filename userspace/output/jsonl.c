@@ -2,6 +2,7 @@
 #include "output/export.h"
 #include "output/json.h"
 #include "output/lookups.h"
+#include "output/thinning.h"
 #include "util/array.h"
 
 struct writer {
@@ -268,6 +269,18 @@ static void write_gap(void *writer, const void *row)
 	finish(writer, object);
 }
 
+static void write_thinning(void *writer, const void *row)
+{
+	const struct thinning *thinning = row;
+	json_object *object = begin("thinning", NULL);
+
+	json_put_text(object, "kind", thinning->kind);
+	json_put_number(object, "start_ns", thinning->start_ns);
+	json_put_number(object, "duration_ns", thinning->duration_ns);
+	json_put_number(object, "factor", thinning->factor);
+	finish(writer, object);
+}
+
 static void write_stats(struct writer *writer)
 {
 	const struct stats *stats = capture_stats(writer->capture);
@@ -287,8 +300,9 @@ static void write_stats(struct writer *writer)
 	json_put_id(object, "sample_period_ns", stats->sample_period_ns);
 	json_put_id(object, "alloc_period_bytes", stats->alloc_period_bytes);
 	json_put_id(object, "span_min_ns", stats->span_min_ns);
-	json_put_id(object, "wait_period_factor", stats->wait_period_factor);
-	json_put_id(object, "alloc_period_factor", stats->alloc_period_factor);
+	json_put_id(object, "wait_period_factor", thinning_factor(writer->capture, THINNED_WAITS));
+	json_put_id(object, "alloc_period_factor",
+		    thinning_factor(writer->capture, THINNED_ALLOCATIONS));
 	put_counters(object, &stats->counters);
 	json_put_cache(object, &stats->cache);
 	finish(writer, object);
@@ -309,6 +323,7 @@ void export_jsonl(struct capture *capture, enum export_event event, FILE *out)
 		{ TABLE_SHORT_SPANS, write_short_spans },
 		{ TABLE_COVERAGE, write_coverage },
 		{ TABLE_GAPS, write_gap },
+		{ TABLE_THINNING, write_thinning },
 	};
 	struct writer writer = { capture, out };
 

@@ -11,14 +11,14 @@
 
 struct gathering {
 	struct row_query query;
+	const struct stats *stats;
 	GArray *activities;
-	int64_t waiting_ns;
 };
 
 static struct activity *activity_of(struct gathering *gathering, enum cause cause,
 				    const struct stack *stack)
 {
-	struct activity fresh = { .cause = cause, .stack = stack };
+	struct activity fresh = { .cause = cause, .stack = stack, .stack_borrowed = true };
 	const char *place = place_function(stack);
 
 	array_for_each(struct activity, known, gathering->activities) {
@@ -33,6 +33,17 @@ static struct activity *activity_of(struct gathering *gathering, enum cause caus
 			      gathering->activities->len - 1);
 }
 
+/*
+ * The weight of a short wait stands for this thread's other short waits. That of a long one comes
+ * from thinning, and stands for waits at other times and on other threads.
+ */
+static bool stands_for_itself(const struct wait *wait, const struct stats *stats)
+{
+	return wait->weight_ns <= wait_duration(wait) ||
+	       wait_duration(wait) >= stats->wait_period_ns ||
+	       (stats->runqueue_period_ns && wait->runqueue_ns >= stats->runqueue_period_ns);
+}
+
 static void gather_wait(void *context, const void *row)
 {
 	struct gathering *gathering = context;
@@ -45,14 +56,18 @@ static void gather_wait(void *context, const void *row)
 					    gathering->query.from_ns, gathering->query.to_ns);
 		struct activity *activity =
 			inside_ns ? activity_of(gathering, part->cause, wait->stack) : NULL;
+		int64_t weight_ns = inside_ns;
 
 		if (!activity)
 			continue;
-		gathering->waiting_ns = add_capped(gathering->waiting_ns, inside_ns);
-		activity->is_estimate |= wait->weight_ns != wait_duration(wait);
-		activity->ns = add_capped(activity->ns,
-					  (int64_t)((double)part->weight_ns * (double)inside_ns /
-						    (double)part->duration_ns));
+		if (!stands_for_itself(wait, gathering->stats))
+			weight_ns = (int64_t)((double)part->weight_ns * (double)inside_ns /
+					      (double)part->duration_ns);
+		estimate_add(&activity->estimate, inside_ns, weight_ns);
+		if (activity->stack_borrowed && !wait->stack_borrowed) {
+			activity->stack = wait->stack;
+			activity->stack_borrowed = false;
+		}
 		if (wait->start_ns > activity->last.start_ns)
 			activity->last = *wait;
 		if (part->duration_ns > activity->part.duration_ns) {
@@ -69,36 +84,85 @@ static void gather_sample(void *context, const void *row)
 		activity_of(context, CAUSE_RUNNING, sample->stack ?: sample->kernel_stack);
 
 	if (activity) {
-		activity->ns = add_capped(activity->ns, sample->weight_ns);
-		activity->is_estimate = true;
+		estimate_add(&activity->estimate, 0, sample->weight_ns);
+		activity->stack_borrowed = false;
 	}
 }
 
-static int by_time_spent(const void *a, const void *b)
+static int by_time_spent(const void *first, const void *second)
 {
-	return COMPARE(((const struct activity *)b)->ns, ((const struct activity *)a)->ns);
+	const struct activity *a = first, *b = second;
+
+	return COMPARE(b->time.value, a->time.value) ?: COMPARE(b->time.low, a->time.low);
 }
 
-static struct gathering begin_gathering(int64_t tid, int64_t from_ns, int64_t to_ns)
+static int by_samples(const void *first, const void *second)
+{
+	const struct activity *a = first, *b = second;
+
+	return COMPARE(b->estimate.total, a->estimate.total);
+}
+
+static struct gathering begin_gathering(struct capture *capture, int64_t tid, int64_t from_ns,
+					int64_t to_ns)
 {
 	return (struct gathering){
 		.query = { .tid = tid, .from_ns = from_ns, .to_ns = to_ns },
+		.stats = capture_stats(capture),
 		.activities = g_array_new(FALSE, FALSE, sizeof(struct activity)),
 	};
 }
 
-GArray *lookup_activities(struct capture *capture, int64_t tid, int64_t from_ns, int64_t to_ns)
+struct own_totals {
+	const struct row_query *query;
+	struct time_split time;
+	int64_t covered_ns;
+};
+
+static void add_totals(void *context, const void *row)
 {
-	struct gathering gathering = begin_gathering(tid, from_ns, to_ns);
+	struct own_totals *totals = context;
+	const struct thread *thread = row;
+	int64_t end_ns = add_capped(thread->start_ns, time_split_total(&thread->time));
+
+	time_split_add(&totals->time, &thread->time);
+	totals->covered_ns = add_capped(
+		totals->covered_ns,
+		overlap(thread->start_ns, end_ns, totals->query->from_ns, totals->query->to_ns));
+}
+
+/* Time that the thread's rows do not reach may have been spent in any state. */
+static struct time_split own_limits(struct capture *capture, const struct row_query *query)
+{
+	struct own_totals totals = { query };
+	int64_t rest_ns;
+
+	capture_each(capture, TABLE_THREADS, query, add_totals, &totals);
+	rest_ns = MAX(query->to_ns - query->from_ns - totals.covered_ns, 0);
+	time_split_add(&totals.time, &(struct time_split){ rest_ns, rest_ns, rest_ns });
+	return totals.time;
+}
+
+GArray *lookup_activities(struct capture *capture, int64_t tid, int64_t from_ns, int64_t to_ns,
+			  const struct time_split *exact)
+{
+	struct gathering gathering = begin_gathering(capture, tid, from_ns, to_ns);
+	struct time_split limits = {};
+	struct estimate all = {};
+	int64_t unseen_ns;
 
 	capture_each(capture, TABLE_WAITS, &gathering.query, gather_wait, &gathering);
 	capture_each(capture, TABLE_SAMPLES, &gathering.query, gather_sample, &gathering);
-	/* A sample stands for a whole period, which may be more than there was room for. */
 	array_for_each(struct activity, activity, gathering.activities)
-		activity->ns =
-			MIN(activity->ns,
-			    to_ns - from_ns -
-				    (activity->cause == CAUSE_RUNNING ? gathering.waiting_ns : 0));
+		estimate_merge(&all, &activity->estimate);
+	if (!estimate_is_exact(&all))
+		limits = exact ? *exact : own_limits(capture, &gathering.query);
+	/* A sample stands for a whole period, which may be more than there was room for. */
+	unseen_ns = MAX(to_ns - from_ns, all.observed) - all.observed;
+	array_for_each(struct activity, activity, gathering.activities)
+		activity->time = estimate_within(&activity->estimate,
+						 MIN(activity->estimate.observed + unseen_ns,
+						     time_under(&limits, activity->cause)));
 	g_array_sort(gathering.activities, by_time_spent);
 	return gathering.activities;
 }
@@ -111,11 +175,12 @@ const struct stack *lookup_holder_stack(struct capture *capture, const struct wa
 
 	if (!wait->holder.tid || wait->held_ns < SAMPLED_HOLD_NS)
 		return NULL;
-	gathering = begin_gathering(wait->holder.tid, queued_ns, queued_ns + wait->runqueue_ns);
+	gathering = begin_gathering(capture, wait->holder.tid, queued_ns,
+				    queued_ns + wait->runqueue_ns);
 	found = gathering.activities;
 	capture_each(capture, TABLE_SAMPLES, &gathering.query, gather_sample, &gathering);
 	capture_each(capture, TABLE_NEIGHBOURS, &gathering.query, gather_sample, &gathering);
-	g_array_sort(found, by_time_spent);
+	g_array_sort(found, by_samples);
 	return found->len ? g_array_index(found, struct activity, 0).stack : NULL;
 }
 

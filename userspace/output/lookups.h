@@ -6,21 +6,35 @@
 #include <glib.h>
 
 #include "analysis/wait_parts.h"
+#include "model/estimate.h"
 #include "store/capture.h"
 
 /* One way in which a thread spent part of an interval. */
 struct activity {
 	enum cause cause;
 	const struct stack *stack;
-	int64_t ns;
-	bool is_estimate;
+	bool stack_borrowed;
+	struct estimate estimate;
+	struct figure time; /* that estimate, within what there was room for */
 	struct wait wait; /* the longest, unless it was running */
 	struct wait_part part;
 	struct wait last;
 };
 
-/* An array of struct activity, the largest first. */
-GArray *lookup_activities(struct capture *capture, int64_t tid, int64_t from_ns, int64_t to_ns);
+/*
+ * An array of struct activity, the largest first. @exact is the most that the thread can have spent
+ * in each state; if it is NULL, the thread's own totals are.
+ */
+GArray *lookup_activities(struct capture *capture, int64_t tid, int64_t from_ns, int64_t to_ns,
+			  const struct time_split *exact);
+
+/* That, for a span that stayed on its thread. Its paused time came out of any of the states. */
+static inline struct time_split span_limits(const struct span *span)
+{
+	return (struct time_split){ span->running_ns + span->paused_ns,
+				    span->runqueue_ns + span->paused_ns,
+				    span->blocked_ns + span->paused_ns };
+}
 
 /* Where the task that kept @wait off its CPU mostly was; NULL if no sample caught it. */
 const struct stack *lookup_holder_stack(struct capture *capture, const struct wait *wait);

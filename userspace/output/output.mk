@@ -7,7 +7,7 @@ PAGE := userspace/output/page
 
 # One script, in this order.
 PAGE_SCRIPTS := $(patsubst %,$(PAGE)/%.js,\
-	common capture surface details rows timeline flame histogram verdicts main)
+	common estimate capture surface details rows timeline flame histogram verdicts main)
 
 $(GENERATED)/pprof.pb-c.inc: userspace/output/pprof.proto
 	@mkdir -p $(@D)

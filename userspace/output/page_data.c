@@ -12,6 +12,7 @@
 #include "output/page_tables.h"
 #include "output/profile.h"
 #include "output/report.h"
+#include "output/thinning.h"
 #include "util/array.h"
 #include "util/clock.h"
 
@@ -72,6 +73,7 @@ static void end_rows(struct page *page)
 static void write_about(struct page *page)
 {
 	const struct stats *stats = capture_stats(page->capture);
+	int64_t thinned_ns = thinning_of(page->capture, THINNED_WAITS).total_ns;
 	time_t seconds = stats->start_epoch_ns / NS_PER_S;
 	struct tm local = {};
 
@@ -80,7 +82,8 @@ static void write_about(struct page *page)
 	WRITE_ROW(page, TEXT(stats->target), TEXT(stats->host), stats->duration_ns,
 		  ((local.tm_hour * 60 + local.tm_min) * 60 + local.tm_sec) * NS_PER_S +
 			  stats->start_epoch_ns % NS_PER_S,
-		  stats->wait_period_ns, MAX(stats->wait_period_factor, 1));
+		  stats->wait_period_ns,
+		  thinned_ns ? 1 : thinning_factor(page->capture, THINNED_WAITS), thinned_ns);
 }
 
 /* A line's only escape codes are those of its style, around it: the printer saw to that. */
@@ -145,9 +148,9 @@ static void note_polls(struct page *page, const GPtrArray *sites)
 		bool polls = site->cause == CAUSE_RUNNING ? stack_is_in_poll(site->kernel_stack) :
 							    site->cause == CAUSE_POLL;
 
-		for (int64_t n = 0; polls && n < site->count; n++)
+		if (polls)
 			event_loops_note_poll(&page->loops, &site->task, site->stack,
-					      site->kernel_stack);
+					      site->kernel_stack, site->count);
 	}
 }
 
@@ -161,14 +164,20 @@ static bool site_is_idle(const struct page *page, const struct profile_site *sit
 
 static int by_value(const void *a, const void *b)
 {
-	return COMPARE((*(struct profile_site *const *)b)->value,
-		       (*(struct profile_site *const *)a)->value);
+	return COMPARE((*(struct profile_site *const *)b)->value.total,
+		       (*(struct profile_site *const *)a)->value.total);
 }
+
+/* Variances would not fit, so their roots are written. */
+#define ROOT(variance) (int64_t) fmin(sqrt(variance), 1e18)
+#define ESTIMATE(estimate)                                                              \
+	(estimate).total, (estimate).observed, (estimate).sampled, (estimate).heaviest, \
+		ROOT((estimate).variance), ROOT((estimate).heaviest_variance)
 
 /* Threads of one pool share a root. Takes @sites. */
 static void write_flame(struct page *page, const char *name, GPtrArray *sites)
 {
-	int64_t rest[2] = {}; /* busy, idle */
+	struct estimate rest[2] = {}; /* busy, idle */
 
 	g_ptr_array_sort(sites, by_value);
 	begin_rows(page, name);
@@ -178,17 +187,18 @@ static void write_flame(struct page *page, const char *name, GPtrArray *sites)
 		char stem[COMM_SIZE];
 
 		if (i >= MAX_FLAME_STACKS) {
-			rest[is_idle] = add_capped(rest[is_idle], site->value);
+			estimate_merge(&rest[is_idle], &site->value);
 			continue;
 		}
 		name_stem(site->task.comm, stem);
 		WRITE_ROW(page, TEXT(name_or_default(stem)), STACK(site->stack),
 			  STACK(site->kernel_stack), TEXT(cause_name(site->cause)), is_idle,
-			  site->value);
+			  ESTIMATE(site->value));
 	}
 	for (int is_idle = 0; is_idle < 2; is_idle++) {
-		if (rest[is_idle])
-			WRITE_ROW(page, TEXT("[smaller stacks]"), 0, 0, 0, is_idle, rest[is_idle]);
+		if (rest[is_idle].total)
+			WRITE_ROW(page, TEXT("[smaller stacks]"), 0, 0, 0, is_idle,
+				  ESTIMATE(rest[is_idle]));
 	}
 	end_rows(page);
 	g_ptr_array_unref(sites);
@@ -278,7 +288,8 @@ static void write_wait(struct page *page, const void *row)
 		  TEXT(cause_name(queued)), kind_of_wait(&page->loops, wait, blocked) == WAIT_IDLE,
 		  wait->open_start || wait->open_end, STACK(wait->stack), STACK(wait->kernel_stack),
 		  wait->woken_by_interrupt, TASK(&wait->waker), STACK(wait->waker_stack),
-		  TASK(&wait->holder), wait->held_ns, TEXT(wait->quota_cgroup));
+		  TASK(&wait->holder), wait->held_ns, TEXT(wait->quota_cgroup),
+		  wait->stack_borrowed, wait->timeouts);
 }
 
 static int64_t span_length(const void *row)

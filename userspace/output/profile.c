@@ -40,7 +40,8 @@ static int site_equal(const void *first, const void *second)
 	       !strcmp(a->task.comm, b->task.comm);
 }
 
-static void add(struct profile *profile, struct profile_site *key, int64_t time_ns, int64_t value)
+static void add(struct profile *profile, struct profile_site *key, int64_t time_ns, int64_t size,
+		int64_t value)
 {
 	struct profile_site *site;
 
@@ -49,11 +50,12 @@ static void add(struct profile *profile, struct profile_site *key, int64_t time_
 	site = g_hash_table_lookup(profile->known, key);
 	if (!site) {
 		site = g_memdup2(key, sizeof(*key));
+		site->count = 0;
 		g_hash_table_add(profile->known, site);
 		g_ptr_array_add(profile->sites, site);
 	}
-	site->count++;
-	site->value = add_capped(site->value, value);
+	site->count = add_capped(site->count, MAX(key->count, 1));
+	estimate_add(&site->value, size, value);
 	if (profile->moments)
 		g_array_append_vals(profile->moments,
 				    &(struct moment){ site, site->task.tid, time_ns, value }, 1);
@@ -62,17 +64,21 @@ static void add(struct profile *profile, struct profile_site *key, int64_t time_
 static void add_wait(void *profile, const void *row)
 {
 	const struct wait *wait = row;
-	struct profile_site site = { wait->task, wait->stack, wait->kernel_stack, wait->cause,
-				     wait->uninterruptible };
+	struct profile_site site = {
+		wait->task,  wait->stack,	    wait->kernel_stack,
+		wait->cause, wait->uninterruptible, .count = wait->timeouts + 1
+	};
 	struct wait_part parts[2];
 	unsigned int count = wait_parts(wait, parts);
 
+	if (!wait->weight_ns)
+		return;
 	if (!count)
-		add(profile, &site, wait->start_ns, wait->weight_ns);
+		add(profile, &site, wait->start_ns, 0, wait->weight_ns);
 	for (const struct wait_part *part = parts; part < parts + count; part++) {
 		site.cause = part->cause;
 		add(profile, &site, add_capped(part->start_ns, part->duration_ns / 2),
-		    part->weight_ns);
+		    part->duration_ns, part->weight_ns);
 	}
 }
 
@@ -82,7 +88,7 @@ static void add_sample(void *profile, const void *row)
 	struct profile_site site = { sample->task, sample->stack, sample->kernel_stack,
 				     CAUSE_RUNNING };
 
-	add(profile, &site, sample->time_ns, sample->weight_ns);
+	add(profile, &site, sample->time_ns, 0, sample->weight_ns);
 }
 
 static void add_allocation(void *profile, const void *row)
@@ -90,7 +96,7 @@ static void add_allocation(void *profile, const void *row)
 	const struct allocation *allocation = row;
 	struct profile_site site = { allocation->task, allocation->stack };
 
-	add(profile, &site, allocation->time_ns, allocation->weight_bytes);
+	add(profile, &site, allocation->time_ns, allocation->size, allocation->weight_bytes);
 }
 
 static void add_pause(void *profile, const void *row)
@@ -98,7 +104,8 @@ static void add_pause(void *profile, const void *row)
 	const struct pause *pause = row;
 	struct profile_site site = { pause->task, pause->stack, .cause = CAUSE_PAUSE };
 
-	add(profile, &site, pause->start_ns + pause->duration_ns / 2, pause->duration_ns);
+	add(profile, &site, pause->start_ns + pause->duration_ns / 2, pause->duration_ns,
+	    pause->duration_ns);
 }
 
 static void gather(struct profile *profile, struct capture *capture, enum export_event event)
@@ -195,7 +202,7 @@ GPtrArray *profile_by_span(struct capture *capture, enum export_event event, sha
 		for (unsigned int i = 0; i < profile.sites->len; i++) {
 			const struct profile_site *site = profile.sites->pdata[i];
 
-			visit(context, site, NULL, site->value);
+			visit(context, site, NULL, site->value.total);
 		}
 		return profile.sites;
 	}

@@ -5,6 +5,7 @@
 
 #include <glib.h>
 
+#include "model/estimate.h"
 #include "output/export.h"
 
 /* Stand-ins for what a capture lacks. */
@@ -18,8 +19,8 @@ struct profile_site {
 	const struct stack *stack, *kernel_stack;
 	enum cause cause;
 	bool uninterruptible;
-	int64_t count;
-	int64_t value; /* nanoseconds, or bytes of allocations */
+	int64_t count; /* each piece of a wait that timed out is one */
+	struct estimate value; /* nanoseconds, or bytes of allocations */
 };
 
 /* An array of pointers to struct profile_site, with the goroutines of a thread taken together. */

@@ -3,6 +3,9 @@
 
 #include <time.h>
 
+#include "output/figures.h"
+#include "output/thinning.h"
+
 #define IDLE_NAMES 6
 
 static void add_pause(void *findings, const void *row)
@@ -67,6 +70,28 @@ static void print_unrecorded(const struct report *report)
 			   sum.rebooted ? ", and the machine was rebooted" : "");
 }
 
+static void print_all_clear(const struct report *report)
+{
+	const struct stats *stats = report->stats;
+	int64_t thinned_ns = thinning_of(report->capture, THINNED_WAITS).total_ns;
+	int64_t min_ns = report->options->rules.min_ns;
+	g_autoptr(GString) doubts = g_string_new(NULL);
+
+	if (thinned_ns)
+		g_string_printf(doubts, "common waits were thinned for %s", TIME_TEXT(thinned_ns));
+	else if (thinning_factor(report->capture, THINNED_WAITS) > 1)
+		g_string_assign(doubts, "waits were thinned");
+	else if (min_ns < stats->wait_period_ns)
+		g_string_printf(doubts, "waits under %s were sampled",
+				TIME_TEXT(stats->wait_period_ns));
+	if (counters_lost(&stats->counters) || stats->counters.missed_threads)
+		g_string_prepend(doubts,
+				 doubts->len ? "some of it was lost and " : "some of it was lost");
+	print_line(report->out, STYLE_HEADING, "Nothing stalled for %s or more%s%s.",
+		   TIME_TEXT(min_ns), doubts->len ? " in what was recorded, but " : "",
+		   doubts->str);
+}
+
 static void print_header(const struct report *report, const GPtrArray *findings)
 {
 	const struct stats *stats = report->stats;
@@ -90,24 +115,25 @@ static void print_header(const struct report *report, const GPtrArray *findings)
 		print_line(report->out, STYLE_HEADING,
 			   "No pause or wait of that goroutine was recorded.");
 	else
-		print_line(report->out, STYLE_HEADING, "Nothing stalled for %s or more%s.",
-			   TIME_TEXT(report->options->rules.min_ns),
-			   counters_lost(&stats->counters) || stats->counters.missed_threads ?
-				   " in what was recorded, but some of it was lost" :
-				   "");
+		print_all_clear(report);
 }
 
 static void print_repeats(const struct report *report, const struct finding *finding)
 {
 	unsigned int threads = g_hash_table_size(finding->threads);
 	g_autofree char *across = g_strdup_printf(" across %u threads", threads);
+	bool is_exact = figure_is_exact(finding->total);
 
-	if (finding->kind == FINDING_DEADLOCK || finding->count == 1)
+	if (finding->kind == FINDING_DEADLOCK)
 		return;
-	print_line(report->out, STYLE_PLAIN, "  the worst of %" PRId64 "%s like it: %s%s in all%s",
-		   finding->count, finding->is_estimate ? " sampled" : "",
-		   finding->is_estimate ? "about " : "", TIME_TEXT(finding->total_ns),
-		   threads > 1 ? across : "");
+	if (finding->count > 1)
+		print_line(report->out, STYLE_PLAIN,
+			   "  the worst of %" PRId64 "%s like it: %s in all%s", finding->count,
+			   is_exact ? "" : " sampled", FIGURE_TEXT(finding->total),
+			   threads > 1 ? across : "");
+	else if (!is_exact)
+		print_line(report->out, STYLE_PLAIN, "  the only one sampled like it: %s in all",
+			   FIGURE_TEXT(finding->total));
 }
 
 static void print_finding(const struct report *report, const struct finding *finding)

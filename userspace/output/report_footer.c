@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* How far the report can be trusted: what was lost, sampled or cut. */
 #include "output/report.h"
+#include "output/thinning.h"
 
 static void print_losses(const struct report *report)
 {
@@ -27,6 +28,7 @@ static void print_losses(const struct report *report)
 			   counters->lost_mappings);
 }
 
+/* Format 1 does not say when, and its recorder lengthened the period for all waits alike. */
 static void print_sampling(const struct report *report)
 {
 	const struct stats *stats = report->stats;
@@ -59,7 +61,9 @@ void report_footer(const struct report *report)
 			report->out, STYLE_ALARM,
 			"the recording is still running or was cut off, so waits in progress may be missing");
 	print_losses(report);
-	print_sampling(report);
+	if (capture_format(report->capture) == 1)
+		print_sampling(report);
+	thinning_report(&report->explainer);
 	if (counters->short_stacks)
 		print_line(
 			report->out, STYLE_PLAIN,

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The slowest spans, with the pauses and waits inside them. */
+#include "output/lookups.h"
 #include "output/report.h"
 #include "output/span_stats.h"
 
@@ -71,6 +72,7 @@ static void explain_span(const struct report *report, const struct span *span)
 	struct row_query during = { span->task.pid, .from_ns = span->start_ns,
 				    .to_ns = span->start_ns + span->duration_ns };
 	g_autofree char *key = span->key ? span_key_text(span->key, span->key_truncated) : NULL;
+	struct time_split limits = span_limits(span);
 	struct pause_list pauses = { report };
 
 	print_gap(report->out);
@@ -93,7 +95,8 @@ static void explain_span(const struct report *report, const struct span *span)
 		print_line(report->out, STYLE_PLAIN, "  and %" PRId64 " more",
 			   pauses.count - PAUSES_SHOWN);
 	if (span->paused_ns < span->duration_ns / 10 * 9)
-		explain_interval(&report->explainer, &span->task, during.from_ns, during.to_ns);
+		explain_interval(&report->explainer, &span->task, during.from_ns, during.to_ns,
+				 &limits);
 }
 
 void report_spans(const struct report *report)

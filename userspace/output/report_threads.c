@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Where each thread's time went, and where the CPU time and the allocations were. */
 #include "analysis/places.h"
+#include "output/figures.h"
 #include "output/lookups.h"
 #include "output/report.h"
 
@@ -8,7 +9,7 @@
 
 struct account {
 	struct thread thread;
-	int64_t by_cause[CAUSE_COUNT];
+	struct estimate by_cause[CAUSE_COUNT];
 };
 
 static void add_wait(void *context, const void *row)
@@ -17,42 +18,67 @@ static void add_wait(void *context, const void *row)
 	struct wait_part parts[2];
 
 	if (wait_parts(row, parts) && !cause_is_queued(parts->cause))
-		account->by_cause[parts->cause] =
-			add_capped(account->by_cause[parts->cause], parts->weight_ns);
+		estimate_add(&account->by_cause[parts->cause], parts->duration_ns,
+			     parts->weight_ns);
 }
 
-static enum cause largest_cause(const int64_t *by_cause)
+static enum cause largest_cause(const struct figure *by_cause)
 {
 	enum cause largest = CAUSE_NONE;
 
 	for (enum cause cause = CAUSE_NONE; cause < CAUSE_COUNT; cause++) {
-		if (by_cause[cause] > by_cause[largest])
+		if (by_cause[cause].value > by_cause[largest].value)
 			largest = cause;
 	}
 	return largest;
 }
 
-/* The sampled waits may come to more than the exact total, which caps them. */
-static void add_causes(struct grid *grid, struct account *account)
+/* If the samples come to more than the exact total, what they stand for shrinks to fit it. */
+static struct figure part_of(const struct estimate *part, const struct estimate *all,
+			     int64_t whole_ns)
 {
-	int64_t blocked_ns = account->thread.time.blocked_ns, explained_ns = 0;
+	int64_t unseen_ns = whole_ns - all->observed;
+	struct figure figure = estimate_within(part, part->observed + unseen_ns);
+
+	if (all->total > whole_ns) {
+		double share = (double)(part->total - part->observed) /
+			       (double)(all->total - all->observed);
+
+		figure.value =
+			MIN(figure.value, add_capped(part->observed,
+						     (int64_t)((double)unseen_ns * MIN(share, 1))));
+		figure.low = MIN(figure.low, figure.value);
+	}
+	return figure;
+}
+
+static void add_causes(struct grid *grid, const struct account *account)
+{
+	struct figure by_cause[CAUSE_COUNT], explained, rest;
 	g_autoptr(GString) text = g_string_new(NULL);
+	struct estimate all = {};
+	int64_t blocked_ns;
 
 	for (enum cause cause = CAUSE_NONE; cause < CAUSE_COUNT; cause++)
-		explained_ns = add_capped(explained_ns, account->by_cause[cause]);
+		estimate_merge(&all, &account->by_cause[cause]);
+	blocked_ns = MAX(account->thread.time.blocked_ns, all.observed);
+	for (enum cause cause = CAUSE_NONE; cause < CAUSE_COUNT; cause++)
+		by_cause[cause] = part_of(&account->by_cause[cause], &all, blocked_ns);
 	for (int i = 0; i < CAUSES_SHOWN; i++) {
-		enum cause cause = largest_cause(account->by_cause);
-		double share = percent(account->by_cause[cause], MAX(blocked_ns, explained_ns));
+		enum cause cause = largest_cause(by_cause);
 
-		if (!cause || share < 0.5)
+		if (!cause || percent(by_cause[cause].value, blocked_ns) < 0.5)
 			break;
-		g_string_append_printf(text, "%s%s %.0f%%", i ? ", " : "", cause_name(cause),
-				       share);
-		account->by_cause[cause] = 0;
+		g_string_append_printf(text, "%s%s %s", i ? ", " : "", cause_name(cause),
+				       format_share(by_cause[cause], blocked_ns).text);
+		by_cause[cause].value = 0;
 	}
-	if (percent(blocked_ns - explained_ns, blocked_ns) >= 0.5)
-		g_string_append_printf(text, "%sunexplained %.0f%%", text->len ? ", " : "",
-				       percent(blocked_ns - explained_ns, blocked_ns));
+	explained = estimate_within(&all, blocked_ns);
+	rest = (struct figure){ blocked_ns - explained.value, blocked_ns - explained.high,
+				blocked_ns - explained.low };
+	if (percent(rest.value, blocked_ns) >= 0.5)
+		g_string_append_printf(text, "%sunexplained %s", text->len ? ", " : "",
+				       format_share(rest, blocked_ns).text);
 	grid_add(grid, "%s", text->str);
 }
 
@@ -113,7 +139,8 @@ void report_threads(const struct report *report, const GPtrArray *findings)
 
 struct spot {
 	const struct stack *stack;
-	int64_t goid, weight;
+	int64_t goid;
+	struct estimate weight;
 };
 
 struct spots {
@@ -123,7 +150,7 @@ struct spots {
 };
 
 static void add_spot(struct spots *spots, const struct task *task, const struct stack *stack,
-		     int64_t weight)
+		     int64_t size, int64_t weight)
 {
 	int64_t goid = spots->by_goroutine ? task->goid : 0;
 	g_autofree char *key = g_strdup_printf("%" PRId64 " %s", goid, place_function(stack) ?: "");
@@ -133,7 +160,7 @@ static void add_spot(struct spots *spots, const struct task *task, const struct 
 		spot = g_memdup2(&(struct spot){ stack, goid }, sizeof(*spot));
 		g_hash_table_insert(spots->by_place, g_steal_pointer(&key), spot);
 	}
-	spot->weight = add_capped(spot->weight, weight);
+	estimate_add(&spot->weight, size, weight);
 	spots->total = add_capped(spots->total, weight);
 }
 
@@ -141,23 +168,25 @@ static void add_sample(void *spots, const void *row)
 {
 	const struct sample *sample = row;
 
-	add_spot(spots, &sample->task, sample->stack, sample->weight_ns);
+	add_spot(spots, &sample->task, sample->stack, 0, sample->weight_ns);
 }
 
 static void add_allocation(void *spots, const void *row)
 {
 	const struct allocation *allocation = row;
 
-	add_spot(spots, &allocation->task, allocation->stack, allocation->weight_bytes);
+	add_spot(spots, &allocation->task, allocation->stack, allocation->size,
+		 allocation->weight_bytes);
 }
 
 static int by_weight(const void *a, const void *b)
 {
-	return COMPARE(((const struct spot *)b)->weight, ((const struct spot *)a)->weight);
+	return COMPARE(((const struct spot *)b)->weight.total,
+		       ((const struct spot *)a)->weight.total);
 }
 
 static void print_spots(const struct report *report, enum table table, row_visitor *add,
-			const char *headings, struct quantity (*format)(int64_t))
+			const char *headings, quantity_format *format)
 {
 	g_autoptr(GHashTable) by_place =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
@@ -170,15 +199,16 @@ static void print_spots(const struct report *report, enum table table, row_visit
 	if (!spots.total)
 		return;
 	sorted = g_list_sort(g_hash_table_get_values(by_place), by_weight);
-	grid_init(&grid, "rrl", headings);
+	grid_init(&grid, "rrrl", headings);
 	for (GList *link = sorted; link && left--; link = link->next) {
 		const struct spot *spot = link->data;
 		const struct frame *frame =
 			spot->stack ? &spot->stack->frames[place_index(spot->stack)] : NULL;
 		g_autofree char *goroutine = g_strdup_printf(", goroutine %" PRId64, spot->goid);
 
-		grid_add(&grid, "%s", format(spot->weight).text);
-		grid_add(&grid, "%.0f%%", percent(spot->weight, spots.total));
+		grid_add(&grid, "%s", format(spot->weight.total).text);
+		grid_add(&grid, "%s", format_range(estimate_figure(&spot->weight), format).text);
+		grid_add(&grid, "%.0f%%", percent(spot->weight.total, spots.total));
 		grid_add(&grid, "%s%s", frame ? frame->function : "(no stack)",
 			 spot->goid ? goroutine : "");
 	}
@@ -188,8 +218,8 @@ static void print_spots(const struct report *report, enum table table, row_visit
 
 void report_hot_spots(const struct report *report)
 {
-	print_spots(report, TABLE_SAMPLES, add_sample, "CPU TIME|SHARE|SAMPLED IN OR UNDER",
+	print_spots(report, TABLE_SAMPLES, add_sample, "CPU TIME|RANGE|SHARE|SAMPLED IN OR UNDER",
 		    format_time);
 	print_spots(report, TABLE_ALLOCATIONS, add_allocation,
-		    "ALLOCATED|SHARE|SAMPLED IN OR UNDER", format_size);
+		    "ALLOCATED|RANGE|SHARE|SAMPLED IN OR UNDER", format_size);
 }

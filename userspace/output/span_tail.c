@@ -11,6 +11,7 @@
 
 struct kind {
 	int64_t stride, looked_into;
+	struct time_split limits; /* of those, together */
 };
 
 struct study {
@@ -33,7 +34,7 @@ static void free_study(void *study)
 static struct tail_activity *activity_like(GArray *activities, const struct activity *like)
 {
 	struct tail_activity fresh = { like->cause,
-				       cause_is_queued(like->cause) ? NULL : like->stack };
+				       cause_is_queued(like->cause) ? NULL : like->stack, true };
 
 	array_for_each(struct tail_activity, known, activities) {
 		if (known->cause == fresh.cause &&
@@ -47,14 +48,18 @@ static struct tail_activity *activity_like(GArray *activities, const struct acti
 static void look_into(struct capture *capture, struct study *study, const struct span *span,
 		      bool is_slow)
 {
-	g_autoptr(GArray) activities = lookup_activities(capture, span->task.tid, span->start_ns,
-							 span->start_ns + span->duration_ns);
+	struct time_split limits = span_limits(span);
+	g_autoptr(GArray) activities =
+		lookup_activities(capture, span->task.tid, span->start_ns,
+				  span->start_ns + span->duration_ns, &limits);
 
+	time_split_add(is_slow ? &study->slow.limits : &study->typical.limits, &limits);
+	/* A sample that outweighs its own span makes up for the spans that had none. */
 	array_for_each(struct activity, activity, activities) {
 		struct tail_activity *sum = activity_like(study->tail.activities, activity);
-		int64_t *ns = is_slow ? &sum->slow_ns : &sum->typical_ns;
 
-		*ns = add_capped(*ns, activity->ns);
+		estimate_merge(is_slow ? &sum->slow_sum : &sum->typical_sum, &activity->estimate);
+		sum->stack_borrowed &= activity->stack_borrowed;
 	}
 }
 
@@ -95,7 +100,16 @@ static int by_excess(const void *first, const void *second)
 {
 	const struct tail_activity *a = first, *b = second;
 
-	return COMPARE(b->slow_ns - b->typical_ns, a->slow_ns - a->typical_ns);
+	return COMPARE(b->slow.value - MAX(b->typical.value, 0),
+		       a->slow.value - MAX(a->typical.value, 0));
+}
+
+static struct figure mean_of(const struct kind *kind, const struct estimate *sum, enum cause cause)
+{
+	struct figure figure = estimate_within(sum, time_under(&kind->limits, cause));
+	int64_t count = MAX(kind->looked_into, 1);
+
+	return (struct figure){ figure.value / count, figure.low / count, figure.high / count };
 }
 
 static gboolean conclude(void *label, void *data, void *unused)
@@ -103,10 +117,12 @@ static gboolean conclude(void *label, void *data, void *unused)
 	struct study *study = data;
 
 	array_for_each(struct tail_activity, activity, study->tail.activities) {
-		activity->slow_ns /= MAX(study->slow.looked_into, 1);
-		activity->typical_ns = study->typical.looked_into ?
-					       activity->typical_ns / study->typical.looked_into :
-					       UNKNOWN;
+		estimate_allow_for(&activity->typical_sum, &activity->slow_sum);
+		activity->slow = mean_of(&study->slow, &activity->slow_sum, activity->cause);
+		activity->typical =
+			mean_of(&study->typical, &activity->typical_sum, activity->cause);
+		if (!study->typical.looked_into)
+			activity->typical.value = UNKNOWN;
 	}
 	g_array_sort(study->tail.activities, by_excess);
 	return !study->tail.slow.count || !study->tail.typical.count;

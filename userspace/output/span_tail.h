@@ -3,13 +3,15 @@
 #ifndef STALLCTL_OUTPUT_SPAN_TAIL_H
 #define STALLCTL_OUTPUT_SPAN_TAIL_H
 
+#include "model/estimate.h"
 #include "output/span_stats.h"
 
-/* Means for one span of each kind. */
 struct tail_activity {
 	enum cause cause;
 	const struct stack *stack;
-	int64_t slow_ns, typical_ns;
+	bool stack_borrowed;
+	struct estimate slow_sum, typical_sum; /* over the spans that were looked into */
+	struct figure slow, typical; /* means for one span; the typical one may be UNKNOWN */
 };
 
 struct span_tail {

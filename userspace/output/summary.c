@@ -3,8 +3,10 @@
 
 #include "analysis/places.h"
 #include "output/explain.h"
+#include "output/figures.h"
 #include "output/json.h"
 #include "output/span_tail.h"
+#include "output/thinning.h"
 
 #define TAIL_ACTIVITIES 3
 #define COLUMNS "|COUNT|TOTAL|SELF|SHARE|P50|P99|WORST|SPLIT"
@@ -13,7 +15,7 @@ struct summary {
 	const struct printer *out;
 	GArray *labels;
 	GHashTable *tails;
-	int64_t self_ns, min_ns;
+	int64_t self_ns, min_ns, thinned_ns;
 };
 
 static struct span mean_of(const struct span *sum)
@@ -36,7 +38,7 @@ static unsigned int count_notable(const struct span_tail *tail)
 
 	array_for_each(struct tail_activity, activity, tail->activities)
 		count += count < TAIL_ACTIVITIES &&
-			 activity->slow_ns - activity->typical_ns > least_ns;
+			 activity->slow.value - MAX(activity->typical.value, 0) > least_ns;
 	return count;
 }
 
@@ -77,8 +79,10 @@ static void put_tail(json_object *object, const struct span_tail *tail)
 
 		json_put_text(entry, "cause", cause_name(activity->cause));
 		json_put_text(entry, "function", place_function(activity->stack));
-		json_put_number(entry, "slowest_ns", activity->slow_ns);
-		json_put_number(entry, "typical_ns", activity->typical_ns);
+		json_put_mark(entry, "stack_borrowed", activity->stack && activity->stack_borrowed);
+		JSON_PUT_TIME_FIGURE(entry, "slowest", activity->slow);
+		if (activity->typical.value != UNKNOWN)
+			JSON_PUT_TIME_FIGURE(entry, "typical", activity->typical);
 	}
 }
 
@@ -109,8 +113,10 @@ static void print_json(const struct summary *summary, const struct stats *stats)
 {
 	FILE *file = summary->out->file;
 
-	fprintf(file, "{\"duration_ns\":%" PRId64 ",\"lost\":%" PRId64 ",\"labels\":[",
-		stats->duration_ns, counters_lost(&stats->counters));
+	fprintf(file,
+		"{\"duration_ns\":%" PRId64 ",\"lost\":%" PRId64 ",\"thinned_ns\":%" PRId64
+		",\"labels\":[",
+		stats->duration_ns, counters_lost(&stats->counters), summary->thinned_ns);
 	for (unsigned int i = 0; i < summary->labels->len; i++)
 		json_write(file,
 			   label_as_json(summary,
@@ -152,6 +158,17 @@ static void print_mean(const struct printer *out, const char *name, const struct
 		   TIME_TEXT(mean_of(sum).duration_ns), split);
 }
 
+static char *typically(struct figure typical)
+{
+	if (typical.value == UNKNOWN)
+		return g_strdup("");
+	if (!typical.value && typical.high)
+		return g_strdup_printf(" (typically under %s)", TIME_TEXT(typical.high));
+	if (figure_is_rough(typical))
+		return g_strdup_printf(" (typically %s)", format_range(typical, format_time).text);
+	return g_strdup_printf(" (typically %s)", typical.value ? FIGURE_TEXT(typical) : "none");
+}
+
 static void print_tail(const struct printer *out, const struct span_tail *tail)
 {
 	print_mean(out, "typical", &tail->typical);
@@ -159,14 +176,11 @@ static void print_tail(const struct printer *out, const struct span_tail *tail)
 	for (unsigned int i = 0; i < count_notable(tail); i++) {
 		const struct tail_activity *activity =
 			&g_array_index(tail->activities, struct tail_activity, i);
-		g_autofree char *place = in_place(activity->stack);
-		g_autofree char *typical = g_strdup_printf(
-			" (typically %s)",
-			activity->typical_ns ? TIME_TEXT(activity->typical_ns) : "none");
+		g_autofree char *place = in_likely_place(activity->stack, activity->stack_borrowed);
+		g_autofree char *typical = typically(activity->typical);
 
-		print_line(out, STYLE_ALARM, "    %s %s%s%s", TIME_TEXT(activity->slow_ns),
-			   cause_phrase(activity->cause),
-			   activity->typical_ns == UNKNOWN ? "" : typical, place);
+		print_line(out, STYLE_ALARM, "    %s %s%s%s", FIGURE_TEXT(activity->slow),
+			   cause_phrase(activity->cause), typical, place);
 	}
 }
 
@@ -215,6 +229,12 @@ static void print_text(const struct summary *summary, const struct stats *stats)
 	grid_finish(&grid, summary->out);
 	array_for_each(struct label_stats, label, summary->labels)
 		print_label(summary, label);
+	if (summary->thinned_ns && g_hash_table_size(summary->tails))
+		print_line(
+			summary->out, STYLE_PLAIN,
+			"common waits were thinned for %s, so spans may have had more than are named; "
+			"their splits are exact",
+			TIME_TEXT(summary->thinned_ns));
 	if (counters_lost(&stats->counters))
 		print_line(summary->out, STYLE_ALARM,
 			   "%" PRId64 " records were lost, so these counts may be too low",
@@ -227,7 +247,8 @@ void summary_print(struct capture *capture, const struct summary_options *option
 	g_autoptr(GArray) labels = span_stats(capture, options->top);
 	g_autoptr(GHashTable) tails = span_tails(capture, labels);
 	struct summary summary = { out, labels, tails,
-				   .min_ns = capture_stats(capture)->span_min_ns };
+				   .min_ns = capture_stats(capture)->span_min_ns,
+				   .thinned_ns = thinning_of(capture, THINNED_WAITS).total_ns };
 
 	array_for_each(struct label_stats, label, labels)
 		summary.self_ns = add_capped(summary.self_ns, label->all.sum.self_ns);

@@ -23,16 +23,16 @@ function readCapture(json) {
 	const stacks = rows("stacks").map((stack) => stack.map((frame) => frames[frame]));
 	const tasks = rows("tasks").map(([pid, tid, comm]) => ({ pid, tid, comm: text[comm] }));
 	/** @type {number[]} */
-	const [target, host, duration, timeOfDay, waitPeriod, waitPeriodFactor] = data.about;
+	const [target, host, duration, timeOfDay, waitPeriod, waitPeriodFactor, thinned] = data.about;
 	/** @param {string} name */
-	const flame = (name) => rows(name).map(([pool, stack, kernelStack, cause, isIdle, value]) => ({
+	const flame = (name) => rows(name).map(([pool, stack, kernelStack, cause, isIdle, ...sums]) => ({
 		pool: text[pool], stack: stacks[stack], kernelStack: stacks[kernelStack],
-		cause: text[cause], isIdle, value,
+		cause: text[cause], isIdle, estimate: new Estimate(...sums),
 	}));
 
 	return {
 		target: text[target], host: text[host], duration, timeOfDay,
-		waitPeriod: waitPeriod * waitPeriodFactor,
+		waitPeriod: waitPeriod * waitPeriodFactor, thinned,
 		/** @type {(kind: string) => number} how many the capture has, shown or not */
 		countOf: (kind) => data[`${kind}Count`],
 		report: rows("report").map(([style, line]) => ({ style: text[style], text: text[line] })),
@@ -55,12 +55,13 @@ function readCapture(json) {
 		})),
 		waits: rows("waits").map(([task, goid, start, blocked, queued, weight, cause, queueCause,
 			isIdle, isOpen, stack, kernelStack, byInterrupt, waker, wakerStack, holder, held,
-			cgroup]) => ({
+			cgroup, isBorrowed, timeouts]) => ({
 			kind: /** @type {const} */ ("wait"), task: tasks[task], goid, start,
 			end: start + blocked + queued, blocked, queued, weight, cause: text[cause],
 			queueCause: text[queueCause], isIdle, isOpen, stack: stacks[stack],
 			kernelStack: stacks[kernelStack], byInterrupt, waker: tasks[waker],
 			wakerStack: stacks[wakerStack], holder: tasks[holder], held, cgroup: text[cgroup],
+			isBorrowed, timeouts,
 		})),
 		spans: rows("spans").map(([task, goid, start, length, label, key, isKeyCut, self, running,
 			runqueue, blocked, paused, isUnfinished, endTid]) => ({

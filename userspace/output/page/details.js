@@ -52,10 +52,13 @@ function waitAccount(wait) {
 			["CPU held by", wait.holder.tid && `${taskText(wait.holder)} for ${timeText(wait.held)}`],
 			["Throttled in", wait.cgroup],
 			["Sampled", wait.weight > wait.end - wait.start && `stands for ${timeText(wait.weight)}`],
+			["Kept", !wait.weight && "to explain another wait; totals leave it out"],
+			["Timeouts", wait.timeouts && `${countText(wait.timeouts)}, after which it waited again`],
 			["Verdict", wait.isIdle && "probably idle"],
 			["Incomplete", wait.isOpen && "cut by the recording's start or end"],
 		],
-		stacks: [["Waiting in", wait.stack], ["In the kernel", wait.kernelStack],
+		stacks: [[wait.isBorrowed ? "Probably waiting in" : "Waiting in", wait.stack],
+			[wait.isBorrowed ? "In the kernel, probably" : "In the kernel", wait.kernelStack],
 			["Woken from", wait.wakerStack]],
 	};
 }

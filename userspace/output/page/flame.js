@@ -22,18 +22,22 @@ class Call {
 		this.children = [];
 		/** @type {Map<string, Call> | undefined} */
 		this.byName = undefined;
-		this.value = 0;
+		this.estimate = new Estimate();
 		this.offset = 0;
 		this.isMatch = false;
 		this.hasMatch = false;
 	}
 
-	/** @param {string} name @param {Level} level @param {number} value @returns {Call} */
-	add(name, level, value) {
+	get value() {
+		return this.estimate.total;
+	}
+
+	/** @param {string} name @param {Level} level @param {Estimate} estimate @returns {Call} */
+	add(name, level, estimate) {
 		const child = obtain((this.byName ??= new Map()), level[0] + name, () =>
 			new Call(name, level, this));
 
-		child.value += value;
+		child.estimate.merge(estimate);
 		return child;
 	}
 
@@ -49,15 +53,18 @@ class Call {
 		}
 	}
 
-	/** Returns the value under the matches, counting each stack once.
-	 * @param {string} query @returns {number} */
-	search(query) {
-		const below = this.children.reduce((sum, child) => sum + child.search(query), 0);
-
+	/** Adds what is under the matches to a sum, counting each stack once.
+	 * @param {string} query @param {Estimate} [sum] */
+	search(query, sum) {
 		this.isMatch = query !== "" && this.level !== "root" &&
 			this.name.toLowerCase().includes(query);
-		this.hasMatch = this.isMatch || below > 0;
-		return this.isMatch ? this.value : below;
+		if (this.isMatch)
+			sum?.merge(this.estimate);
+		this.hasMatch = this.isMatch;
+		for (const child of this.children) {
+			child.search(query, this.isMatch ? undefined : sum);
+			this.hasMatch ||= child.hasMatch;
+		}
 	}
 
 	get colour() {
@@ -78,14 +85,15 @@ class Call {
 function callTree(stacks, showsCause) {
 	const root = new Call("all", "root");
 
-	for (const { pool, stack, kernelStack, cause, value } of stacks) {
-		let call = root.add(pool, "thread", value);
+	for (const { pool, stack, kernelStack, cause, estimate } of stacks) {
+		let call = root.add(pool, "thread", estimate);
 
-		root.value += value;
-		call = stack.reduceRight((caller, { name }) => caller.add(name, "user", value), call);
-		call = kernelStack.reduceRight((caller, { name }) => caller.add(name, "kernel", value), call);
+		root.estimate.merge(estimate);
+		call = stack.reduceRight((caller, { name }) => caller.add(name, "user", estimate), call);
+		call = kernelStack.reduceRight((caller, { name }) => caller.add(name, "kernel", estimate),
+			call);
 		if (showsCause && cause)
-			call.add(cause, "cause", value);
+			call.add(cause, "cause", estimate);
 	}
 	root.arrange();
 	return root;
@@ -128,23 +136,24 @@ class Flame {
 		this.search();
 	}
 
-	/** @param {number} value */
-	valueText(value) {
-		return `${(this.kind === "alloc" ? sizeText : timeText)(value)}, ` +
-			percentText(value, this.root.value);
+	/** @param {Estimate} estimate */
+	valueText(estimate) {
+		return `${estimate.text(this.kind === "alloc" ? sizeText : timeText)}, ` +
+			percentText(estimate.total, this.root.value);
 	}
 
 	/** @param {Call} call */
 	describe(call) {
-		return `${call.name}: ${this.valueText(call.value)}`;
+		return `${call.name}: ${this.valueText(call.estimate)}`;
 	}
 
 	search() {
-		const query = inputById("search").value.toLowerCase(), value = this.root.search(query);
+		const query = inputById("search").value.toLowerCase(), sum = new Estimate();
 
+		this.root.search(query, sum);
 		this.isSearching = query !== "";
 		byId("matches").textContent =
-			query && (value ? `Matches: ${this.valueText(value)}` : "No matches");
+			query && (sum.total ? `Matches: ${this.valueText(sum)}` : "No matches");
 		this.resize();
 	}
 

@@ -391,8 +391,10 @@ function explainTimeline(capture) {
 			make("li", "", swatch(CAUSE_COLOURS[cause]), cause)),
 		make("li", "", swatch("var(--idle)"), "probably idle"));
 	byId("timeline-sampling").textContent = capture.waitPeriod ?
-		`Waits under ${timeText(capture.waitPeriod)} are sampled, so a gap need not be time on a ` +
-		"CPU. Click a name for exact totals." : "Waits were not recorded.";
+		`Waits under ${timeText(capture.waitPeriod)} are sampled, ` +
+		(capture.thinned ? `and common ones were thinned for ${timeText(capture.thinned)}, ` : "") +
+		"so a gap need not be time on a CPU. Click a name for exact totals." :
+		"Waits were not recorded.";
 	byId("timeline-caps").textContent = kinds
 		.filter((kind) => capture[kind].length < capture.countOf(kind))
 		.map((kind) => `Showing ${kind === "samples" ? "an even" : "the longest"} ` +
