@@ -127,6 +127,12 @@ sleep_is_a_stall() {
 		jq -e '[.labels[:2][].label] == ["idle", "request"]'
 }
 
+@test "a capture of format 1 says how much it was thinned, though not when" {
+	edited "UPDATE stats SET wait_period_factor = 8"
+	run -0 stallctl report --min 1h "$CAPTURE"
+	[[ $output == *"Nothing stalled"*"but waits were thinned."*"up to 8 times sparser"* ]]
+}
+
 @test "colour is for terminals, unless NO_COLOR is set" {
 	report="stallctl report ${CAPTURES@Q}/format-1.db"
 	[[ $(TERM=xterm NO_COLOR='' script -qec "$report" /dev/null) == *$'\e['* ]]

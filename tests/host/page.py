@@ -190,7 +190,15 @@ def use_flame(page):
     page.type("#search")
     page.find("#flame-cpu").click()
     total, = page.query("SELECT sum(weight_ns) FROM samples")
-    assert page.text("#flame-status") == f"all: {total / 1e9:.2f} s, 100.0%"
+    assert re.fullmatch(rf"all: {total / 1e9:.2f} s \(\S+ to \S+ s\), 100.0%",
+                        page.text("#flame-status"))
+
+    # The page works out ranges by itself, and they must be the report's.
+    value, ends, function = re.findall(r"(\S+ m?s) +(\S.* to \S+ m?s) +\d+% +(handle_.)",
+                                       page.find("#evidence").get_attribute("textContent"))[0]
+    page.type("#search", function)
+    assert page.text("#matches").startswith(f"Matches: {value} ({ends}), ")
+    page.type("#search")
     whole = page.picture("flame")
     page.point("flame", 10, 4 * 18 + 9).click().perform()
     assert page.text("#flame-status").startswith("handle_") and page.picture("flame") != whole
