@@ -17,31 +17,40 @@ struct outcome {
 	double width; /* on average, as a share of the truth */
 };
 
+static struct estimate sample(GRand *random, const struct events *kinds)
+{
+	struct estimate estimate = {};
+
+	for (const struct events *kind = kinds; kind->count; kind++) {
+		for (int i = 0; i < kind->count; i++) {
+			if (g_rand_double(random) * (double)kind->weight < (double)kind->size)
+				estimate_add(&estimate, kind->size, kind->weight);
+		}
+	}
+	return estimate;
+}
+
+static void note(struct outcome *outcome, struct figure figure, int64_t truth)
+{
+	assert_true(figure.low <= figure.value && figure.value <= figure.high);
+	outcome->stated++;
+	outcome->covered += figure.low <= truth && truth <= figure.high;
+	outcome->width += (double)(figure.high - figure.low) / (double)truth / RUNS;
+}
+
 static struct outcome simulate(const struct events *kinds)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(14);
 	struct outcome outcome = {};
+	int64_t truth = 0;
 
+	for (const struct events *kind = kinds; kind->count; kind++)
+		truth += kind->count * kind->size;
 	for (int run = 0; run < RUNS; run++) {
-		struct estimate estimate = {};
-		struct figure figure;
-		int64_t truth = 0;
+		struct estimate estimate = sample(random, kinds);
 
-		for (const struct events *kind = kinds; kind->count; kind++) {
-			truth += kind->count * kind->size;
-			for (int i = 0; i < kind->count; i++) {
-				if (g_rand_double(random) * (double)kind->weight <
-				    (double)kind->size)
-					estimate_add(&estimate, kind->size, kind->weight);
-			}
-		}
-		if (!estimate.total)
-			continue;
-		figure = estimate_figure(&estimate);
-		assert_true(figure.low <= figure.value && figure.value <= figure.high);
-		outcome.stated++;
-		outcome.covered += figure.low <= truth && truth <= figure.high;
-		outcome.width += (double)(figure.high - figure.low) / (double)truth / RUNS;
+		if (estimate.total)
+			note(&outcome, estimate_figure(&estimate), truth);
 	}
 	return outcome;
 }
@@ -82,6 +91,24 @@ static void mixed_weights_give_a_range_that_covers(void **state)
 	assert_covers(SIMULATE({ 50, 25 * MS, 25 * MS }, { 500, 25 * MS, 100 * MS },
 			       { 1000, 25 * MS, 5000 * MS }, { 500, MS, 10 * MS }),
 		      1.5);
+}
+
+/* From 2 s to 10 s. In one run out of seven, nothing of the 2 s is kept. */
+static void the_range_of_a_change_covers(void **state)
+{
+	const struct events few[] = { { 80, 25 * MS, 1000 * MS }, {} };
+	const struct events many[] = { { 400, 25 * MS, 1000 * MS }, {} };
+	g_autoptr(GRand) random = g_rand_new_with_seed(14);
+	struct outcome outcome = {};
+
+	for (int run = 0; run < RUNS; run++) {
+		struct estimate before = sample(random, few), after = sample(random, many);
+
+		estimate_allow_for(&before, &after);
+		note(&outcome, figure_change(estimate_figure(&before), estimate_figure(&after)),
+		     8000 * MS);
+	}
+	assert_covers(outcome, 2.1);
 }
 
 static void certain_events_have_no_range(void **state)
@@ -128,6 +155,7 @@ int main(void)
 		cmocka_unit_test(a_few_heavy_samples_give_a_range_that_covers),
 		cmocka_unit_test(a_few_nearly_certain_events_give_a_range_that_covers),
 		cmocka_unit_test(mixed_weights_give_a_range_that_covers),
+		cmocka_unit_test(the_range_of_a_change_covers),
 		cmocka_unit_test(certain_events_have_no_range),
 		cmocka_unit_test(the_range_stays_between_what_was_seen_and_what_is_possible),
 		cmocka_unit_test(huge_weights_do_not_wrap),
