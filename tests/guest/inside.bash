@@ -57,7 +57,7 @@ line_or_exit() {
 	has_line "${@:2}" || [[ ! -e /proc/$1/exe ]]
 }
 
-# Copies files to the host's side. SQLite cannot work on the share itself.
+# Copies files to the host's side.
 publish() {
 	cp "$@" "$OUT"
 }

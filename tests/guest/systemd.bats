@@ -84,16 +84,25 @@ teardown() {
 
 @test "under the unit, a piece of the window and a dump can have 520,000 rows" {
 	gcc -D_GNU_SOURCE -shared -fPIC -o many_rows.so "$TREE/tests/guest/many_rows.c"
-	GUEST_SECONDS=180 guest <<-'EOF'
-		has_dumped_or_ended() { compgen -G "$state/dumps/*" || [[ ! -e /proc/$pid/exe ]]; }
+	# These lie before the recording, so the dump does not copy them, and gets its own.
+	"$BUILD/tools/synthesize" --spans 0 many_rows.db
+	sqlite3 many_rows.db 'INSERT INTO samples (pid, tid, time_ns, weight_ns)
+		SELECT 1, 100000 + value % 500, value, 1 FROM generate_series(1, 520000);
+		DROP INDEX samples_by_thread; VACUUM'
+	GUEST_SECONDS=300 guest <<-'EOF'
+		has_dumped_or_ended() {
+			compgen -G "$state/dumps/*" || [[ ! -e /proc/$pid/exe ]] ||
+				has_line "$OUT/../service.log" 'dump failed'
+		}
 		state=/var/lib/stallsnoop/large
+		cp "$OUT/many_rows.db" /run
 		start_gated indexer-ldc --gated=1 --pauses=1 --heap=0 --straggler=400
 		printf '%s\n' "STALLSNOOP_OPTIONS='-p $WORKLOAD --dump-on 300ms --directory $state'" \
 			"LD_PRELOAD=$OUT/many_rows.so" >/etc/default/stallsnoop
 		systemctl start stallsnoop
 		pid=$(systemctl show -P MainPID stallsnoop)
 		collect 1
-		await has_dumped_or_ended
+		until has_dumped_or_ended; do nap; done
 		# As soon as it has a name, it is whole.
 		cp $state/dumps/* "$OUT/automatic.db"
 		cp $state/window/00000001.db "$OUT/piece.db"

@@ -111,6 +111,8 @@ static void a_chosen_name_keeps_one_older_capture(void **state)
 		write_whole("a.db", mark);
 	assert_int_equal(mark_of("a.db.old"), 2);
 	assert_int_equal(count_names("."), 2);
+	assert_null(store_create_whole(".", &error));
+	assert_says("not a regular file");
 }
 
 static void a_capture_that_is_being_written_is_left_alone(void **state)

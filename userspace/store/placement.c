@@ -104,12 +104,21 @@ static bool try_claim(struct claim *claim, const char *path)
 	       !lstat(path, &claim->status) && opened.st_ino == claim->status.st_ino;
 }
 
+int check_place(const char *path, struct error *error)
+{
+	struct stat status;
+
+	if (!lstat(path, &status) && !S_ISREG(status.st_mode))
+		return error_set(error, "%s is not a regular file: name another with -o", path);
+	return 0;
+}
+
 /* Returns 0, IN_USE or -1. */
 static int claim_file(struct claim *claim, const char *path, struct error *error)
 {
 	claim->exists = !lstat(path, &claim->status);
-	if (claim->exists && !S_ISREG(claim->status.st_mode))
-		return error_set(error, "%s is not a regular file: name another with -o", path);
+	if (check_place(path, error))
+		return -1;
 	if (!claim->exists || try_claim(claim, path))
 		return 0;
 	error_set(error, "%s is being written by another stallctl: name another file with -o",

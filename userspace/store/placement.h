@@ -13,6 +13,9 @@
  */
 char *place_capture(struct draft *draft, const char *path, bool may_differ, struct error *error);
 
+/* Fails if @path names anything but a regular file. */
+int check_place(const char *path, struct error *error);
+
 /* Removes SQLite's files beside a capture. */
 void remove_companions(const char *path);
 

@@ -162,6 +162,8 @@ static int take_name(struct store *store, struct error *error)
 /* Made here, so that it is private from the start; SQLite gives its journal the same mode. */
 static int create_file(struct store *store, struct error *error)
 {
+	if (check_place(store->path, error))
+		return -1;
 	/* A file that had no name would not tell later where it has been moved to. */
 	if (store->kind == STORE_LIVE ? draft_create_hidden(&store->file, store->path) :
 					draft_create(&store->file, store->path))
@@ -287,7 +289,7 @@ int store_finish(struct store *store, char **path, struct error *error)
 	int result;
 
 	run(store, "COMMIT");
-	if (store->path)
+	if (store->kind != STORE_IN_MEMORY)
 		create_indexes(store);
 	if (store->kind == STORE_WHOLE)
 		finish_whole(store);
