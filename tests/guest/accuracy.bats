@@ -23,6 +23,8 @@ setup_file() {
 		record --wait-period 2ms --max-rate 0 -- schedules nap
 		in_directory periodic
 		record --frequency 100 -- schedules periodic
+		source "$WORKLOADS/../guest/facts.bash"
+		for scene in processes quotas clock; do in_directory $scene && record_$scene; done
 	EOF
 	"$TREE/scripts/vm" stop "$exact"
 	return "$status"
@@ -52,4 +54,51 @@ teardown() {
 @test "CPU samples do not fall into step with periodic work" {
 	cd periodic
 	expect 'records("cpu") | (under("first_half"), under("second_half")) | length | at_least(25)'
+}
+
+@test "each process has a row, and another after an exec, with no secret in either" {
+	cd processes
+	expect 'records("process") | of($account.pid) | sort_by(.since_ns) |
+		(map([(.program | test("/bash$")), .script]) | equals([[true, "parent.sh"], [true, null]])),
+		(map(.start_ns) | unique | length | equals(1)), (.[0].cgroup | equals("/family")),
+		(.[1].since_ns as $exec | .[0].end_ns | equals($exec))'
+	expect 'records("process") | map(select(.program // "" | test("/true$"))) |
+		map(.parent_pid) | equals([$account.pid])'
+	[[ $(sqlite3 capture.db "SELECT count(*) FROM strings WHERE text LIKE '%hunter2%'") == 0 ]]
+}
+
+@test "two threads with one ID are told apart, also as wakers" {
+	cd processes
+	expect '(records("thread") | named("sleep")) as $threads |
+		($threads | (map(.tid) | equals([20001, 20001])), (map(.serial) | unique | length | equals(2))),
+		(waits | named("sleep") | caused("sleep") | map(.serial) | equals($threads | map(.serial))),
+		(waits | caused("child") | map(.waker | select(.comm == "sleep").serial) |
+			equals($threads | map(.serial)))'
+}
+
+@test "a quota is named for each cgroup under it, and only while it runs out" {
+	cd quotas
+	# Both processes waited beside an idle CPU, and every such wait names their parent.
+	[[ $(sqlite3 capture.db 'SELECT text, count(DISTINCT pid) FROM waits LEFT JOIN strings
+		ON id = quota_cgroup WHERE idle_ns > 70e6 GROUP BY text') == '/pod|2' ]]
+	expect 'waits | map(select(.runqueue_ns > 70e6)) | each(.throttled_by | equals(null))' stale
+}
+
+@test "times of day are right on both sides of a step of the wall clock" {
+	cd clock
+	[[ $(grep -oE '^[0-9]{2}:[0-9]{2}' watch.out | uniq | xargs) == '17:00 05:00' ]]
+	for name in capture dump; do
+		expect 'records("clock_step") as $steps | (stats | .start_epoch_ns / 1e9 | todate[11:16] |
+			equals("17:00")), ($steps | map(.epoch_ns / 1e9 | todate[11:16]) | equals(["05:00"]))' $name
+		for side in '17:00 >' '05:00 <'; do
+			cp $name.db side.db
+			sqlite3 side.db "DELETE FROM waits WHERE start_ns ${side#* } (SELECT time_ns FROM clock_steps)"
+			contains "$(TZ=UTC stallctl report side.db)" "^${side% *}:.* on a lock"
+		done
+	done
+}
+
+@test "the end of a window has the totals of that time" {
+	cd clock
+	expect 'records("thread") | each(.observed_ns | near(100e6; 2))' last
 }

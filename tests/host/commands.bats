@@ -121,6 +121,21 @@ sleep_is_a_stall() {
 	sleep_is_a_stall
 }
 
+@test "a thread is not charged with the waits of an earlier one that had its ID" {
+	CAPTURE=$BATS_TEST_TMPDIR/reused.db
+	"$BUILD/tools/synthesize" --spans 0 --threads 2 "$CAPTURE"
+	sqlite3 "$CAPTURE" "DELETE FROM threads; DELETE FROM waits;
+		CREATE TEMP TABLE lives AS SELECT value AS serial, start_ns + value * 1000000000 AS since
+			FROM stats, generate_series(1, 2);
+		INSERT INTO threads (pid, tid, serial, start_ns, blocked_ns)
+			SELECT 7, 8, serial, since, 1000000000 FROM lives;
+		INSERT INTO waits (pid, tid, serial, start_ns, blocked_ns, runqueue_ns, weight_ns, cause)
+			SELECT 7, 8, serial, since, 1000000000, 0, 1000000000, iif(serial = 1, 'disk', 'pipe')
+			FROM lives"
+	run -0 stallctl report "$CAPTURE"
+	[[ $output == *' disk 100%'* && $output == *' pipe 100%'* ]]
+}
+
 @test "diff ranks a label that is named idle like any other" {
 	edited "UPDATE strings SET text = 'idle' WHERE text = 'request'"
 	stallctl diff --json "$CAPTURES/format-1.db" "$CAPTURE" |

@@ -217,9 +217,9 @@ def check_arrows(capture):
 def check_schema(capture):
     page = (Path(__file__).parents[2] / "docs/capture.md").read_text()
     database = sqlite3.connect(capture)
-    task = {"pid", "tid", "goid", "comm"}
+    task = {"pid", "tid", "goid", "comm", "serial"}
     for table, in database.execute("SELECT name FROM sqlite_schema WHERE type = 'table'"):
-        row = re.search(rf"(?m)^\| `{table}` \|.*", page)
+        row = re.search(rf"(?m)^\| `{table}`( \*\(\d\)\*)? \|.*", page)
         assert row, f"{table} is not described"
         words = set(re.findall(r"`(\w+)`", row[0])) | (task if "| task" in row[0] else set())
         words |= {f"{role}_{part}" for role in re.findall(r"task `(\w+)_`", row[0])

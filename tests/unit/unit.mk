@@ -20,6 +20,7 @@ $(eval $(call unit_rule,symbols/,util/ model/ symbols/))
 $(eval $(call unit_rule,symbolizer/,util/ model/ symbols/ symbolizer/ kernel/mapping))
 $(eval $(call unit_rule,,util/ model/ symbols/ runtimes/ analysis/ store/ output/ kernel/ \
 	background/history background/merge background/open_waits background/segments \
-	background/metrics background/trigger background/window))
+	background/metrics background/trigger background/trim background/window record/scripts \
+	record/serials))
 
 unit: $(UNIT_TESTS)

@@ -80,7 +80,7 @@ static void pass_seconds(int seconds, const struct trigger *trigger)
 /* A second in which thread @tid waits for half of it. */
 static void stall(int64_t tid)
 {
-	struct task task = { tid, tid };
+	struct task task = { tid, tid, .serial = 1 };
 
 	window_put(window, TABLE_WAITS,
 		   &(struct wait){ task, .start_ns = now() + S / 4, .blocked_ns = S / 2 });
@@ -97,10 +97,11 @@ static void keep_row(void *rows, const void *row)
 
 static struct {
 	struct stats stats;
-	GArray *waits, *threads, *coverage, *gaps;
+	GArray *waits, *threads, *coverage, *gaps, *programs, *steps;
 } dumped;
 
 #define WAIT(i) g_array_index(dumped.waits, struct wait, i)
+#define THREAD(i) g_array_index(dumped.threads, struct thread, i)
 #define GAP(i) g_array_index(dumped.gaps, struct gap, i)
 
 static void read_table(GArray **rows, size_t size, struct capture *capture, enum table table)
@@ -128,6 +129,8 @@ static unsigned int dump(struct merge_request request)
 	read_table(&dumped.threads, sizeof(struct thread), capture, TABLE_THREADS);
 	read_table(&dumped.coverage, sizeof(struct coverage), capture, TABLE_COVERAGE);
 	read_table(&dumped.gaps, sizeof(struct gap), capture, TABLE_GAPS);
+	read_table(&dumped.programs, sizeof(struct program), capture, TABLE_PROCESSES);
+	read_table(&dumped.steps, sizeof(struct clock_step), capture, TABLE_CLOCK_STEPS);
 	assert_int_equal(capture_check(capture, &error), 0);
 	capture_close(capture);
 	g_free(result.path);
@@ -138,7 +141,12 @@ static unsigned int dump(struct merge_request request)
 
 static int64_t time_of_day(int64_t time_ns)
 {
-	return time_ns - dumped.stats.start_ns + dumped.stats.start_epoch_ns;
+	struct capture *capture = capture_open("dump.db", &error);
+	int64_t offset_ns = capture_epoch_offset(
+		capture, time_ns, dumped.stats.start_epoch_ns - dumped.stats.start_ns);
+
+	capture_close(capture);
+	return time_ns + offset_ns;
 }
 
 static void a_stall_stays_until_its_dump_is_written(void **state)
@@ -200,6 +208,7 @@ static void a_dump_reaches_across_restarts(void **state)
 	for (int i = 0; i < 4; i++) {
 		assert_int_equal(WAIT(i).start_ns, START_NS + 3 * S * i + S / 4);
 		assert_int_equal(g_array_index(dumped.threads, struct thread, i).serial, i + 1);
+		assert_int_equal(WAIT(i).task.serial, i + 1);
 		assert_int_equal(g_array_index(dumped.coverage, struct coverage, i).end_ns,
 				 i < 3 ? START_NS + 3 * S * i + S : UNKNOWN);
 	}
@@ -278,7 +287,110 @@ static void a_wrong_date_neither_deletes_nor_reorders(void **state)
 	assert_int_equal(DUMP(), 3);
 	assert_true(WAIT(0).start_ns + S <= WAIT(1).start_ns);
 	assert_int_equal(WAIT(2).start_ns - WAIT(1).start_ns, 2 * S);
+	assert_int_equal(time_of_day(WAIT(0).start_ns), EPOCH_NS + START_NS + S / 4);
+	assert_int_equal(time_of_day(WAIT(1).start_ns), 5 * S + S / 4);
+	assert_int_equal(time_of_day(WAIT(2).start_ns), EPOCH_NS + 7 * S + S / 4);
 	stop();
+}
+
+static void times_of_day_are_right_on_both_sides_of_a_step(void **state)
+{
+	start_first(600 * S, 64 << 20);
+	stall(1);
+	window_put(window, TABLE_CLOCK_STEPS,
+		   &(struct clock_step){ now() + S / 8, EPOCH_NS - DAY_NS + now() + S / 8 });
+	stall(2);
+	stall(3);
+	stop();
+
+	assert_int_equal(DUMP(), 3);
+	assert_int_equal(dumped.steps->len, 1);
+	assert_int_equal(dumped.stats.start_epoch_ns, EPOCH_NS + START_NS);
+	for (int i = 0; i < 3; i++)
+		assert_int_equal(time_of_day(WAIT(i).start_ns),
+				 EPOCH_NS - (i ? DAY_NS : 0) + WAIT(i).start_ns);
+
+	/* The step is before the dump, and then before all that is left of the window. */
+	assert_int_equal(DUMP(.last_ns = 3 * S / 2), 2);
+	assert_int_equal(dumped.stats.start_epoch_ns, EPOCH_NS - DAY_NS + dumped.stats.start_ns);
+	segment_remove(WINDOW_NAME, 1);
+	segment_remove(WINDOW_NAME, 2);
+	assert_int_equal(DUMP(), 1);
+	assert_int_equal(dumped.stats.start_epoch_ns, EPOCH_NS - DAY_NS + dumped.stats.start_ns);
+}
+
+static void put_account(int64_t tid, int64_t running_ns, int64_t blocked_ns)
+{
+	window_put(window, TABLE_THREADS,
+		   &(struct thread){
+			   { 1, tid }, tid, START_NS, .time = { running_ns, 0, blocked_ns } });
+}
+
+static void put_sleep(int64_t tid, int64_t after_ns, int64_t length_ns)
+{
+	window_put(window, TABLE_WAITS,
+		   &(struct wait){ { 1, tid },
+				   .start_ns = START_NS + after_ns,
+				   .blocked_ns = length_ns,
+				   .weight_ns = length_ns });
+}
+
+/* Of 16 seconds, the last 4 are dumped. The accounts are some segments after the waits. */
+static void totals_are_those_of_the_time_that_was_dumped(void **state)
+{
+	const struct {
+		int64_t running_ns;
+		bool estimated;
+	} expected[] = { { 0, false }, { 4 * S, false }, { 2 * S, false }, { S, true } };
+
+	start_first(600 * S, 64 << 20);
+	pass_seconds(10, NULL);
+	put_sleep(1, 0, 10 * S);
+	pass_seconds(4, NULL);
+	put_sleep(2, 6 * S, 8 * S);
+	pass_seconds(1, NULL);
+	put_account(0, 0, 16 * S);
+	put_account(1, 6 * S, 10 * S);
+	put_account(2, 8 * S, 8 * S);
+	put_account(3, 4 * S, 12 * S);
+	pass_seconds(1, NULL);
+	stop();
+
+	assert_int_equal(DUMP(.last_ns = 4 * S), 1);
+	assert_int_equal(dumped.threads->len, G_N_ELEMENTS(expected));
+	array_for_each(struct thread, thread, dumped.threads) {
+		assert_int_equal(thread->start_ns, dumped.stats.start_ns);
+		assert_int_equal(time_split_total(&thread->time), 4 * S);
+		assert_int_equal(thread->time.running_ns, expected[thread->task.tid].running_ns);
+		assert_int_equal(thread->estimated, expected[thread->task.tid].estimated);
+	}
+	DUMP();
+	for (size_t i = 0; i < G_N_ELEMENTS(expected); i++)
+		assert_true(time_split_total(&THREAD(i).time) == 16 * S && !THREAD(i).estimated);
+}
+
+static void segments_that_a_burst_begins_have_the_processes(void **state)
+{
+	struct program lasting = { 1, .since_ns = START_NS, .end_ns = UNKNOWN }, brief = lasting;
+	g_autofree char *second = segment_path(WINDOW_NAME, 2, false);
+
+	start_first(600 * S, MIN_WINDOW_BYTES);
+	brief.pid = 2;
+	window_put(window, TABLE_PROCESSES, &lasting);
+	window_put(window, TABLE_PROCESSES, &brief);
+	brief.end_ns = START_NS + 1;
+	window_put(window, TABLE_PROCESSES, &brief);
+	while (access(second, F_OK))
+		put_sleep(1, 0, 1);
+	pass_seconds(1, NULL);
+	segment_remove(WINDOW_NAME, 1);
+	restart_after(S);
+	stall(3);
+	stop();
+
+	DUMP();
+	assert_int_equal(dumped.programs->len, 1);
+	assert_int_equal(g_array_index(dumped.programs, struct program, 0).end_ns, START_NS + S);
 }
 
 static struct wait open_wait(int64_t tid)
@@ -378,6 +490,9 @@ int main(void)
 		test_in_directory(the_number_of_segments_is_no_limit),
 		test_in_directory(a_long_outage_costs_nothing_and_keeps_times_of_day),
 		test_in_directory(a_wrong_date_neither_deletes_nor_reorders),
+		test_in_directory(times_of_day_are_right_on_both_sides_of_a_step),
+		test_in_directory(totals_are_those_of_the_time_that_was_dumped),
+		test_in_directory(segments_that_a_burst_begins_have_the_processes),
 		test_in_directory(hangs_outlast_their_segment_and_their_recorder),
 		test_in_directory(an_open_wait_is_never_doubled),
 	};

@@ -158,7 +158,7 @@ static void add_part(struct findings *findings, const struct wait *wait,
 		finding->wait = *wait;
 		finding->part = *part;
 	}
-	charge(finding, wait->task.tid, part->duration_ns, part->weight_ns);
+	charge(finding, task_key(&wait->task), part->duration_ns, part->weight_ns);
 }
 
 void findings_add_wait(struct findings *findings, const struct wait *wait)
@@ -183,17 +183,23 @@ void findings_add_sample(struct findings *findings, const struct sample *sample)
 	event_loops_note_sample(&findings->loops, sample);
 }
 
+static void add_exact(struct findings *findings, int64_t key, const struct time_split *time)
+{
+	if (!g_hash_table_contains(findings->exact, ID_KEY(key)))
+		g_hash_table_insert(findings->exact, ID_KEY(key), g_new0(struct time_split, 1));
+	time_split_add(g_hash_table_lookup(findings->exact, ID_KEY(key)), time);
+}
+
 void findings_add_thread(struct findings *findings, const struct thread *thread)
 {
-	void *id = ID_KEY(thread->task.tid);
 	char stem[COMM_SIZE];
 
 	name_stem(thread->task.comm, stem);
-	if (!g_hash_table_contains(findings->exact, id))
-		g_hash_table_insert(findings->exact, id, g_new0(struct time_split, 1));
 	if (!g_hash_table_contains(findings->pools, stem))
 		g_hash_table_insert(findings->pools, g_strdup(stem), g_new0(struct time_split, 1));
-	time_split_add(g_hash_table_lookup(findings->exact, id), &thread->time);
+	/* An account has a serial even where the thread's waits have none. */
+	add_exact(findings, thread->task.tid, &thread->time);
+	add_exact(findings, thread_key(thread), &thread->time);
 	time_split_add(g_hash_table_lookup(findings->pools, stem), &thread->time);
 	time_split_add(&findings->everyone, &thread->time);
 }
@@ -225,7 +231,7 @@ static void add_deadlock(struct findings *findings, const struct wait *first, GH
 	for (const struct wait *at = first; g_hash_table_add(done, (void *)at);
 	     at = wait_of_owner(findings, at)) {
 		g_array_append_val(finding->cycle, *at);
-		charge(finding, at->task.tid, at->blocked_ns, at->blocked_ns);
+		charge(finding, task_key(&at->task), at->blocked_ns, at->blocked_ns);
 		if (at->blocked_ns < finding->wait.blocked_ns)
 			finding->wait = *at;
 	}

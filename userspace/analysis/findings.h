@@ -29,7 +29,7 @@ struct finding {
 	int64_t count; /* of those that have a weight */
 	struct figure total;
 	int64_t harm_ns; /* the most that any one thread lost */
-	GHashTable *threads; /* what each lost, by ID */
+	GHashTable *threads; /* what each lost, by task_key() */
 	GHashTable *estimates; /* the same, until the findings are ranked */
 
 	/* The longest one. */

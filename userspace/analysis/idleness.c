@@ -73,7 +73,7 @@ void event_loops_deinit(struct event_loops *loops)
 
 static size_t evidence_of(const struct event_loops *loops, const struct task *task)
 {
-	return GPOINTER_TO_SIZE(g_hash_table_lookup(loops->evidence, ID_KEY(task->tid)));
+	return GPOINTER_TO_SIZE(g_hash_table_lookup(loops->evidence, ID_KEY(task_key(task))));
 }
 
 void event_loops_note_poll(struct event_loops *loops, const struct task *task,
@@ -88,7 +88,7 @@ void event_loops_note_poll(struct event_loops *loops, const struct task *task,
 	if (g_hash_table_size(loops->evidence) >= MAX_LOOPS)
 		g_hash_table_remove_all(loops->evidence);
 	evidence += mentions(kernel_stack, epoll) ? LOOP_EVIDENCE : MIN(times, LOOP_EVIDENCE);
-	g_hash_table_insert(loops->evidence, ID_KEY(task->tid), GSIZE_TO_POINTER(evidence));
+	g_hash_table_insert(loops->evidence, ID_KEY(task_key(task)), GSIZE_TO_POINTER(evidence));
 }
 
 void event_loops_note_wait(struct event_loops *loops, const struct wait *wait)

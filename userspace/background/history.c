@@ -50,6 +50,8 @@ static struct piece read_piece(const char *directory, int64_t number)
 	piece.stats.kernel = g_intern_string(piece.stats.kernel);
 	piece.stats.version = g_intern_string(piece.stats.version);
 	piece.stats.target = g_intern_string(piece.stats.target);
+	piece.epoch_offset_ns = capture_epoch_offset(
+		capture, INT64_MAX, piece.stats.start_epoch_ns - piece.stats.start_ns);
 	capture_close(capture);
 	return piece;
 }
@@ -61,10 +63,12 @@ static void find_extent(struct run *run)
 			run->start_ns = run->end_ns = piece->stats.start_ns;
 	}
 	array_for_each(struct piece, piece, run->pieces) {
-		if (piece->is_readable)
+		if (piece->is_readable) {
 			run->latest = &piece->stats;
-		else
+			run->epoch_offset_ns = piece->epoch_offset_ns;
+		} else {
 			piece->stats.start_ns = run->end_ns;
+		}
 		run->end_ns = piece->stats.start_ns + piece->stats.duration_ns;
 	}
 }

@@ -16,6 +16,7 @@ struct piece {
 	int64_t number;
 	bool is_readable;
 	struct stats stats; /* its strings last as long as the program */
+	int64_t epoch_offset_ns; /* to the time of day, at its end */
 };
 
 struct run {
@@ -24,6 +25,7 @@ struct run {
 	GArray *pieces; /* oldest first, and never empty */
 	const struct stats *latest; /* NULL if no piece can be read */
 	int64_t start_ns, end_ns;
+	int64_t epoch_offset_ns; /* at its end */
 };
 
 /* Returns an array of runs, oldest first. Of the last recorder's segments, up to @newest count. */

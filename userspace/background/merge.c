@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "background/merge.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "background/history.h"
 #include "background/segments.h"
+#include "background/trim.h"
 #include "store/store.h"
 #include "util/array.h"
 #include "util/clock.h"
@@ -20,10 +22,12 @@ struct merge {
 	GHashTable *opened; /* from a piece to its capture */
 	int64_t *shifts_ns; /* for each run, from its clock to the dump's */
 	struct store *store;
-	int64_t first_serial, last_serial;
+	int64_t start_ns;
+	int64_t first_epoch_offset_ns, epoch_offset_ns; /* from its clock to the time of day */
 
 	/* Of the run that is being copied, and on its clock. */
-	int64_t from_ns, end_ns, first_pause_ns;
+	int64_t shift_ns, from_ns, end_ns, first_pause_ns;
+	struct trim trim;
 	bool is_last_run;
 	enum table table;
 	GHashTable *waited_until; /* from a thread's ID to the end of its last wait */
@@ -79,11 +83,6 @@ static bool open_ahead(struct merge *merge, struct run *run)
 	return has_begun;
 }
 
-static int64_t epoch_offset(const struct run *run)
-{
-	return run->latest->start_epoch_ns - run->latest->start_ns;
-}
-
 /*
  * Runs of one boot keep their distance. Across a reboot the wall clock gives it, as far as that
  * leaves them in order. Nothing is shifted backwards, since no time may be negative.
@@ -96,10 +95,11 @@ static void align_runs(struct merge *merge)
 	for (unsigned int i = last; i--;) {
 		const struct run *run = run_at(merge, i), *next = run_at(merge, i + 1);
 
-		shifts_ns[i] = runs_share_clock(run, next) ?
-				       shifts_ns[i + 1] :
-				       MIN(epoch_offset(run) - epoch_offset(run_at(merge, last)),
-					   next->start_ns + shifts_ns[i + 1] - run->end_ns);
+		shifts_ns[i] =
+			runs_share_clock(run, next) ?
+				shifts_ns[i + 1] :
+				MIN(run->epoch_offset_ns - run_at(merge, last)->epoch_offset_ns,
+				    next->start_ns + shifts_ns[i + 1] - run->end_ns);
 		/* A machine can boot with a date that is decades out. */
 		shifts_ns[i] = MAX(shifts_ns[i], next->start_ns + shifts_ns[i + 1] - run->end_ns -
 							 LONGEST_GAP_NS);
@@ -128,17 +128,40 @@ static void copy_wait(struct merge *merge, struct wait wait)
 {
 	g_hash_table_insert(merge->waited_until, ID_KEY(wait.task.tid),
 			    GSIZE_TO_POINTER(wait.start_ns + wait_duration(&wait)));
+	trim_note_wait(&merge->trim, &wait);
+	if (wait.start_ns + wait_duration(&wait) <= merge->from_ns)
+		return;
 	if (wait.start_ns < merge->from_ns)
 		clip_wait(&wait, merge->from_ns);
 	store_put(merge->store, TABLE_WAITS, &wait);
 }
 
-/* Each recorder numbers its threads afresh. */
-static void copy_thread(struct merge *merge, struct thread thread)
+static void copy_thread(struct merge *merge, const struct thread *thread)
 {
-	thread.serial = add_capped(thread.serial, merge->first_serial);
-	merge->last_serial = MAX(merge->last_serial, thread.serial);
-	store_put(merge->store, TABLE_THREADS, &thread);
+	if (!trim_has_account(&merge->trim, thread))
+		store_put(merge->store, TABLE_THREADS, thread);
+}
+
+/* Each segment has the program again, and the next recorder gives it a row of its own. */
+static void copy_program(struct merge *merge, struct program program)
+{
+	if (program.end_ns == UNKNOWN && !merge->is_last_run)
+		program.end_ns = MAX(merge->end_ns, program.since_ns);
+	store_put(merge->store, TABLE_PROCESSES, &program);
+}
+
+/* The time of day at the dump's start is in its statistics, and every later jump is a step. */
+static void copy_clock(struct merge *merge, const struct clock_step *step)
+{
+	int64_t offset_ns = clock_step_offset(step) - merge->shift_ns;
+
+	if (step->time_ns + merge->shift_ns <= merge->start_ns)
+		merge->first_epoch_offset_ns = offset_ns;
+	else if (llabs(offset_ns - merge->epoch_offset_ns) >= LEAST_CLOCK_STEP_NS)
+		store_put(merge->store, TABLE_CLOCK_STEPS, step);
+	else
+		return;
+	merge->epoch_offset_ns = offset_ns;
 }
 
 static void copy_coverage(struct merge *merge, struct coverage coverage)
@@ -158,11 +181,30 @@ static void copy_row(void *context, const void *row)
 	if (merge->table == TABLE_WAITS)
 		copy_wait(merge, *(const struct wait *)row);
 	else if (merge->table == TABLE_THREADS)
-		copy_thread(merge, *(const struct thread *)row);
+		copy_thread(merge, row);
+	else if (merge->table == TABLE_PROCESSES)
+		copy_program(merge, *(const struct program *)row);
+	else if (merge->table == TABLE_CLOCK_STEPS)
+		copy_clock(merge, row);
 	else if (merge->table == TABLE_COVERAGE)
 		copy_coverage(merge, *(const struct coverage *)row);
 	else
 		store_put(merge->store, merge->table, row);
+}
+
+/* Some rows from before the dump say something about those in it. */
+static int64_t wanted_from(const struct merge *merge)
+{
+	switch (merge->table) {
+	case TABLE_PAUSE_THREADS:
+		return merge->first_pause_ns;
+	case TABLE_WAITS:
+		return merge->trim.earliest_ns + 1;
+	case TABLE_CLOCK_STEPS:
+		return 0;
+	default:
+		return merge->from_ns + 1;
+	}
 }
 
 static void copy_rows(struct merge *merge, struct capture *capture)
@@ -173,9 +215,7 @@ static void copy_rows(struct merge *merge, struct capture *capture)
 	merge->first_pause_ns = INT64_MAX;
 	capture_show_progress(capture, "dumping");
 	for (merge->table = 0; merge->table < TABLE_STATS; merge->table++) {
-		struct row_query query = { .from_ns = merge->table == TABLE_PAUSE_THREADS ?
-							      merge->first_pause_ns :
-							      merge->from_ns + 1 };
+		struct row_query query = { .from_ns = wanted_from(merge) };
 
 		capture_each(capture, merge->table, &query, copy_row, merge);
 	}
@@ -196,6 +236,29 @@ static void copy_piece(struct merge *merge, const struct run *run, const struct 
 	}
 	copy_rows(merge, capture);
 	capture_close(capture);
+}
+
+static void offer_account(void *trim, const void *row)
+{
+	trim_offer_account(trim, row);
+}
+
+/* An account is written when it ends, which may be several segments after it began. */
+static void find_cut_accounts(struct merge *merge, const struct run *run)
+{
+	struct row_query across = { .from_ns = merge->from_ns + 1, .to_ns = merge->from_ns - 1 };
+
+	trim_init(&merge->trim, merge->from_ns);
+	array_for_each(struct piece, piece, run->pieces) {
+		struct capture *opened = g_hash_table_lookup(merge->opened, piece), *capture;
+		struct error ignored;
+
+		capture = opened ?: open_piece(run, piece, &ignored);
+		if (capture && piece->is_readable)
+			capture_each(capture, TABLE_THREADS, &across, offer_account, &merge->trim);
+		if (capture && !opened)
+			capture_close(capture);
+	}
 }
 
 static void copy_in_progress(struct merge *merge, const struct run *run)
@@ -239,11 +302,14 @@ static void copy_open_waits(struct merge *merge, const struct run *run)
 
 static void copy_run(struct merge *merge, const struct run *run, struct stats *sum)
 {
-	merge->first_serial = merge->last_serial;
+	store_renumber_threads(merge->store);
+	find_cut_accounts(merge, run);
 	g_hash_table_remove_all(merge->waited_until);
 	array_for_each(struct piece, piece, run->pieces) {
 		if (!piece->is_readable)
 			continue;
+		copy_clock(merge, &(struct clock_step){ piece->stats.start_ns,
+							piece->stats.start_epoch_ns });
 		copy_piece(merge, run, piece);
 		if (piece->stats.start_ns + piece->stats.duration_ns > merge->from_ns ||
 		    &piece->stats == run->latest)
@@ -255,6 +321,7 @@ static void copy_run(struct merge *merge, const struct run *run, struct stats *s
 		copy_in_progress(merge, run);
 	else
 		copy_open_waits(merge, run);
+	trim_finish(&merge->trim, merge->store);
 }
 
 /* Returns its length. */
@@ -272,7 +339,7 @@ static int64_t put_gap_after(struct merge *merge, unsigned int index)
 	return gap.duration_ns;
 }
 
-/* The settings are those of the newest segment, and the times of day are by its clock. */
+/* The settings are those of the newest segment. */
 static void copy_runs(struct merge *merge, struct merge_result *result)
 {
 	unsigned int last = merge->runs->len - 1;
@@ -284,7 +351,6 @@ static void copy_runs(struct merge *merge, struct merge_result *result)
 
 	result->is_all = from_ns < run_at(merge, 0)->start_ns + merge->shifts_ns[0];
 	sum.counters = (struct counters){};
-	sum.start_ns = 0;
 	for (unsigned int i = 0; i <= last; i++) {
 		const struct run *run = run_at(merge, i);
 
@@ -293,7 +359,8 @@ static void copy_runs(struct merge *merge, struct merge_result *result)
 		merge->is_last_run = i == last;
 		if (i < last && run->end_ns + merge->shifts_ns[i] <= from_ns)
 			continue;
-		sum.start_ns = sum.start_ns ?: merge->from_ns + merge->shifts_ns[i];
+		merge->shift_ns = merge->shifts_ns[i];
+		merge->start_ns = merge->start_ns ?: merge->from_ns + merge->shift_ns;
 		if (run->latest->target && run->latest->target != target)
 			g_string_append_printf(targets, "%s%s", target ? ", then " : "",
 					       run->latest->target);
@@ -304,8 +371,8 @@ static void copy_runs(struct merge *merge, struct merge_result *result)
 			result->gap_ns += put_gap_after(merge, i);
 	}
 	sum.target = target ? targets->str : NULL;
-	sum.start_epoch_ns =
-		sum.start_ns - merge->shifts_ns[last] + epoch_offset(run_at(merge, last));
+	sum.start_ns = merge->start_ns;
+	sum.start_epoch_ns = sum.start_ns + merge->first_epoch_offset_ns;
 	sum.duration_ns = result->duration_ns = end_ns - sum.start_ns;
 	sum.finished |= merge->request->newest != 0;
 	store_shift_times(merge->store, 0);

@@ -33,7 +33,10 @@ struct window {
 	int64_t number, rows;
 	struct store *store, *in_progress;
 	struct open_waits *open_waits;
+	int64_t opening_bytes; /* of what the current segment has only repeated */
 	struct stats at_start, latest;
+	int64_t epoch_offset_ns, start_epoch_ns; /* now, and of the current segment */
+	GHashTable *programs; /* those that are running, by process ID */
 
 	bool failed;
 	struct error failure;
@@ -65,7 +68,7 @@ static void write_stats(const struct window *window, struct store *store)
 	struct stats own = window->latest;
 
 	own.start_ns = end_of(&window->at_start);
-	own.start_epoch_ns += window->at_start.duration_ns;
+	own.start_epoch_ns = window->start_epoch_ns;
 	own.duration_ns -= window->at_start.duration_ns;
 	counters_add(&own.counters, &window->at_start.counters, -1);
 	if (store)
@@ -166,6 +169,9 @@ struct window *window_create(const char *state_directory, const struct window_li
 	window->number = 1;
 	window->latest = *stats;
 	window->at_start.start_ns = stats->start_ns;
+	window->start_epoch_ns = stats->start_epoch_ns;
+	window->epoch_offset_ns = stats->start_epoch_ns - stats->start_ns;
+	window->programs = g_hash_table_new_full(NULL, NULL, NULL, program_free);
 	window->open_waits = open_waits_create(window->directory, stats->start_ns);
 	check(window, history_begin_run(state_directory, error), error);
 	window->earlier = history_read(state_directory, NO_SEGMENT);
@@ -198,6 +204,7 @@ int window_close(struct window *window, struct error *error)
 	check(window, open_waits_close(window->open_waits, error), error);
 	result = report(window, error);
 	g_queue_clear_full(&window->closed, g_free);
+	g_hash_table_destroy(window->programs);
 	g_free(window->directory);
 	g_ptr_array_unref(window->earlier);
 	g_free(window);
@@ -218,6 +225,8 @@ int64_t window_rotate(struct window *window)
 					   .end_ns = end_of(&window->latest) });
 	expire(window);
 	window->at_start = window->latest;
+	window->start_epoch_ns = end_of(&window->latest) + window->epoch_offset_ns;
+	window->opening_bytes = 0;
 	window->number++;
 	window->store = create(window, false);
 	return window->number - 1;
@@ -225,7 +234,34 @@ int64_t window_rotate(struct window *window)
 
 static bool is_larger(const struct window *window, struct store *store, int sixteenths)
 {
-	return store && store_size(store) > window->limits.max_bytes / PIECES / 16 * sixteenths;
+	return store && store_size(store) - window->opening_bytes >
+				window->limits.max_bytes / PIECES / 16 * sixteenths;
+}
+
+static void note_program(struct window *window, const struct program *row)
+{
+	if (row->end_ns == UNKNOWN)
+		g_hash_table_insert(window->programs, ID_KEY(row->pid), program_copy(row));
+	else
+		g_hash_table_remove(window->programs, ID_KEY(row->pid));
+}
+
+static void repeat_program(void *pid, void *program, void *store)
+{
+	store_put(store, TABLE_PROCESSES, program);
+}
+
+/* At any other end of a segment, the recorder says again which processes there are. */
+static void rotate_in_burst(struct window *window)
+{
+	int64_t empty_bytes;
+
+	window_rotate(window);
+	if (!window->store)
+		return;
+	empty_bytes = store_size(window->store);
+	g_hash_table_foreach(window->programs, repeat_program, window->store);
+	window->opening_bytes = store_size(window->store) - empty_bytes;
 }
 
 void window_put(struct window *window, enum table table, const void *row)
@@ -235,13 +271,17 @@ void window_put(struct window *window, enum table table, const void *row)
 		write_stats(window, window->store);
 		return;
 	}
+	if (table == TABLE_PROCESSES)
+		note_program(window, row);
+	else if (table == TABLE_CLOCK_STEPS)
+		window->epoch_offset_ns = clock_step_offset(row);
 	if (window->store)
 		store_put(window->store, table, row);
 	/* A burst cannot wait for the next checkpoint. A pause stays with its threads, though. */
 	if (++window->rows >= ROWS_BETWEEN_CHECKS && table != TABLE_PAUSE_THREADS) {
 		window->rows = 0;
 		if (!window->in_progress && is_larger(window, window->store, 20))
-			window_rotate(window);
+			rotate_in_burst(window);
 	}
 }
 

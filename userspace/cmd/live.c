@@ -15,6 +15,9 @@
 /* Recent rows go into two stores in turn, which overlap so that one always has a history. */
 #define HISTORY_BYTES (4 << 20)
 
+/* A wait that began before a step of the wall clock may be shown long after it. */
+#define STEPS_KEPT_NS (NS_PER_S * 3600 * 24 * 7)
+
 struct live {
 	const struct live_view *view;
 	struct explainer explainer;
@@ -69,11 +72,27 @@ static int begin(void *context, struct recorder *recorder, struct error *error)
 	return 0;
 }
 
+static void keep_step(void *store, const void *row)
+{
+	store_put(store, TABLE_CLOCK_STEPS, row);
+}
+
+static void hand_on_steps(struct live *live)
+{
+	struct row_query recent = { .from_ns = MAX(clock_now_ns() - STEPS_KEPT_NS, 1) };
+	struct explainer *explainer = &live->explainer;
+
+	explainer->epoch_offset_ns = capture_epoch_offset(explainer->capture, recent.from_ns,
+							  explainer->epoch_offset_ns);
+	capture_each(explainer->capture, TABLE_CLOCK_STEPS, &recent, keep_step, live->next);
+}
+
 static int forget_old_rows(struct live *live, struct recorder *recorder, struct error *error)
 {
 	if (store_size(live->next ?: live->store) < HISTORY_BYTES)
 		return 0;
 	if (live->next) {
+		hand_on_steps(live);
 		capture_close(live->explainer.capture);
 		store_close(live->store, error);
 		live->store = live->next;

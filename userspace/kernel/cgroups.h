@@ -6,21 +6,32 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "kernel/throttle_log.h"
 #include "util/error.h"
 
 struct cgroups;
 
 struct cpu_quota {
-	const char *cgroup; /* NULL if no quota above the cgroup has ever run out */
+	const char *cgroup;
 	int64_t quota_ns, period_ns;
-	bool ran_out_lately;
 };
 
 struct cgroups *cgroups_create(void);
 void cgroups_destroy(struct cgroups *cgroups);
 
-/* The quota that throttles a cgroup: its own or an ancestor's. Lasts until the next call. */
-const struct cpu_quota *cgroups_find_quota(struct cgroups *cgroups, uint64_t cgroup_id);
+/* Takes a first reading of every quota, so that earlier throttling is not taken for new. */
+void cgroups_watch_all(struct cgroups *cgroups);
+
+/* Keeps a cgroup's quotas, its own and its ancestors', watched for some minutes more. */
+void cgroups_watch(struct cgroups *cgroups, uint64_t cgroup_id);
+
+/* Reads the watched quotas, if that is due. */
+void cgroups_tick(struct cgroups *cgroups);
+
+/* Of a cgroup's quotas, the likeliest to have run out; or NULL. Lasts until the next tick. */
+const struct cpu_quota *cgroups_find_quota(struct cgroups *cgroups, uint64_t cgroup_id,
+					   const struct throttle_question *question,
+					   enum throttling *evidence);
 
 /* NULL if the thread has gone. Lasts until the next call. */
 const char *cgroups_of_thread(struct cgroups *cgroups, int64_t tid);

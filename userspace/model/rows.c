@@ -107,3 +107,23 @@ void wait_extend(struct wait *wait, int64_t end_ns)
 		wait->throttled_ns += more_ns;
 	wait->weight_ns += more_ns;
 }
+
+struct program *program_copy(const struct program *program)
+{
+	struct program *copy = g_memdup2(program, sizeof(*program));
+
+	copy->path = g_strdup(program->path);
+	copy->script = g_strdup(program->script);
+	copy->cgroup = g_strdup(program->cgroup);
+	return copy;
+}
+
+void program_free(void *program)
+{
+	struct program *copy = program;
+
+	g_free((char *)copy->path);
+	g_free((char *)copy->script);
+	g_free((char *)copy->cgroup);
+	g_free(copy);
+}

@@ -38,6 +38,7 @@ enum cause {
 struct task {
 	int64_t pid, tid, goid;
 	char comm[COMM_SIZE];
+	int64_t serial; /* never reused, unlike the tid; 0 if it was not traced, or in format 1 */
 };
 
 struct time_split {
@@ -129,11 +130,29 @@ struct span {
 	int64_t count; /* in TABLE_SHORT_SPANS, how many are summed in this row */
 };
 
-/* One thread's exact account from start_ns on. A long recording has several for a thread. */
+/* One thread's account from start_ns on. A long recording has several for a thread. */
 struct thread {
 	struct task task;
 	int64_t serial, start_ns, switches;
 	struct time_split time;
+	bool estimated; /* a dump begins within it: the sum is exact, but not its parts */
+};
+
+/* A traced process, from its fork or an exec to its exit or the next exec. */
+struct program {
+	int64_t pid, parent_pid;
+	char comm[COMM_SIZE];
+	const char *path, *script, *cgroup, *runtime;
+	int64_t start_ns; /* optional: of the process, and so the same after an exec */
+	int64_t since_ns, end_ns; /* when it was traced with this program; the end is optional */
+};
+
+/* Times of day are shown to the millisecond. */
+#define LEAST_CLOCK_STEP_NS 1000000
+
+/* The wall clock was set, or the machine was suspended. The time of day goes on from epoch_ns. */
+struct clock_step {
+	int64_t time_ns, epoch_ns;
 };
 
 struct coverage {
@@ -203,6 +222,8 @@ enum table {
 	TABLE_SHORT_SPANS, /* struct span: sums by label of those too short to keep */
 	TABLE_THREADS, /* struct thread */
 	TABLE_COVERAGE, /* struct coverage */
+	TABLE_PROCESSES, /* struct program */
+	TABLE_CLOCK_STEPS, /* struct clock_step */
 	TABLE_GAPS, /* struct gap */
 	TABLE_THINNING, /* struct thinning */
 	TABLE_STATS, /* struct stats */
@@ -233,6 +254,26 @@ void span_add(struct span *sum, const struct span *other);
 
 /* Lets a wait that was in progress go on until @end_ns, in the state that it was in. */
 void wait_extend(struct wait *wait, int64_t end_ns);
+
+/* Tells threads apart in a table: by serial, or failing that by ID. */
+static inline int64_t task_key(const struct task *task)
+{
+	return task->serial ? -task->serial : task->tid;
+}
+
+static inline int64_t thread_key(const struct thread *thread)
+{
+	return -thread->serial;
+}
+
+/* A copy owns its path, script and cgroup. */
+struct program *program_copy(const struct program *program);
+void program_free(void *program);
+
+static inline int64_t clock_step_offset(const struct clock_step *step)
+{
+	return step->epoch_ns - step->time_ns;
+}
 
 static inline int64_t wait_duration(const struct wait *wait)
 {

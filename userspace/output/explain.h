@@ -12,7 +12,7 @@
 struct explainer {
 	struct capture *capture;
 	struct printer out;
-	int64_t epoch_offset_ns; /* from the clock of the rows to the wall's */
+	int64_t epoch_offset_ns; /* from the clock of the rows to the wall's, at first */
 	bool whole_stacks;
 };
 
@@ -45,7 +45,10 @@ const char *pause_noun(const struct pause *pause);
 
 static inline struct quantity explain_clock(const struct explainer *explainer, int64_t time_ns)
 {
-	return format_clock(add_capped(time_ns, explainer->epoch_offset_ns));
+	int64_t offset_ns =
+		capture_epoch_offset(explainer->capture, time_ns, explainer->epoch_offset_ns);
+
+	return format_clock(add_capped(time_ns, offset_ns));
 }
 
 #endif

@@ -85,8 +85,8 @@ static void blame_phase(const struct explainer *explainer, const struct pause *p
 static void check_collector(const struct explainer *explainer, const struct pause *pause)
 {
 	int64_t end_ns = pause->start_ns + pause->duration_ns;
-	g_autoptr(GArray) activities = lookup_activities(explainer->capture, pause->task.tid,
-							 pause->start_ns, end_ns, NULL);
+	g_autoptr(GArray) activities =
+		lookup_activities(explainer->capture, &pause->task, pause->start_ns, end_ns, NULL);
 
 	array_for_each(struct activity, activity, activities) {
 		bool is_its_job = activity->cause == CAUSE_RUNNING ||

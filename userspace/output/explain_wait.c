@@ -158,7 +158,7 @@ static void print_unaccounted(const struct explainer *explainer, const struct li
 static bool print_link(const struct explainer *explainer, const struct link *link, int indent,
 		       bool is_first, struct activity *largest)
 {
-	g_autoptr(GArray) activities = lookup_activities(explainer->capture, link->task.tid,
+	g_autoptr(GArray) activities = lookup_activities(explainer->capture, &link->task,
 							 link->from_ns, link->to_ns, link->exact);
 	int64_t least_ns = (link->to_ns - link->from_ns) / 100 * LEAST_SHARE_PERCENT;
 	unsigned int shown = 0;

@@ -14,6 +14,7 @@ static json_object *put_task(json_object *object, const struct task *task)
 {
 	json_put_id(object, "pid", task->pid);
 	json_put_id(object, "tid", task->tid);
+	json_put_id(object, "serial", task->serial);
 	json_put_text(object, "comm", task->comm);
 	json_put_id(object, "goid", task->goid);
 	return object;
@@ -218,6 +219,9 @@ static void write_threads(struct writer *writer)
 	array_for_each(struct thread, thread, threads) {
 		json_object *object = begin("thread", &thread->task);
 
+		if (capture_format(writer->capture) > 1)
+			json_put_id(object, "serial", thread->serial);
+		json_put_mark(object, "estimated", thread->estimated);
 		json_put_number(object, "running_ns", thread->time.running_ns);
 		json_put_number(object, "runqueue_ns", thread->time.runqueue_ns);
 		json_put_number(object, "blocked_ns", thread->time.blocked_ns);
@@ -239,6 +243,34 @@ static void write_coverage(void *writer, const void *row)
 	json_put_text(object, "detected_by", coverage->detected_by);
 	json_put_text(object, "reason", coverage->reason);
 	json_put_number(object, "since_ns", coverage->since_ns);
+	finish(writer, object);
+}
+
+static void write_process(void *writer, const void *row)
+{
+	const struct program *program = row;
+	json_object *object = begin("process", NULL);
+
+	json_put_id(object, "pid", program->pid);
+	json_put_text(object, "comm", program->comm);
+	json_put_text(object, "program", program->path);
+	json_put_text(object, "script", program->script);
+	json_put_id(object, "parent_pid", program->parent_pid);
+	json_put_text(object, "cgroup", program->cgroup);
+	json_put_text(object, "runtime", program->runtime);
+	json_put_number(object, "start_ns", program->start_ns);
+	json_put_number(object, "since_ns", program->since_ns);
+	json_put_number(object, "end_ns", program->end_ns);
+	finish(writer, object);
+}
+
+static void write_clock_step(void *writer, const void *row)
+{
+	const struct clock_step *step = row;
+	json_object *object = begin("clock_step", NULL);
+
+	json_put_number(object, "time_ns", step->time_ns);
+	json_put_number(object, "epoch_ns", step->epoch_ns);
 	finish(writer, object);
 }
 
@@ -322,6 +354,8 @@ void export_jsonl(struct capture *capture, enum export_event event, FILE *out)
 		{ TABLE_SPANS, write_span },
 		{ TABLE_SHORT_SPANS, write_short_spans },
 		{ TABLE_COVERAGE, write_coverage },
+		{ TABLE_PROCESSES, write_process },
+		{ TABLE_CLOCK_STEPS, write_clock_step },
 		{ TABLE_GAPS, write_gap },
 		{ TABLE_THINNING, write_thinning },
 	};

@@ -103,11 +103,14 @@ static int by_samples(const void *first, const void *second)
 	return COMPARE(b->estimate.total, a->estimate.total);
 }
 
-static struct gathering begin_gathering(struct capture *capture, int64_t tid, int64_t from_ns,
-					int64_t to_ns)
+static struct gathering begin_gathering(struct capture *capture, const struct task *task,
+					int64_t from_ns, int64_t to_ns)
 {
 	return (struct gathering){
-		.query = { .tid = tid, .from_ns = from_ns, .to_ns = to_ns },
+		.query = { .tid = task->tid,
+			   .serial = task->serial,
+			   .from_ns = from_ns,
+			   .to_ns = to_ns },
 		.stats = capture_stats(capture),
 		.activities = g_array_new(FALSE, FALSE, sizeof(struct activity)),
 	};
@@ -143,10 +146,10 @@ static struct time_split own_limits(struct capture *capture, const struct row_qu
 	return totals.time;
 }
 
-GArray *lookup_activities(struct capture *capture, int64_t tid, int64_t from_ns, int64_t to_ns,
-			  const struct time_split *exact)
+GArray *lookup_activities(struct capture *capture, const struct task *task, int64_t from_ns,
+			  int64_t to_ns, const struct time_split *exact)
 {
-	struct gathering gathering = begin_gathering(capture, tid, from_ns, to_ns);
+	struct gathering gathering = begin_gathering(capture, task, from_ns, to_ns);
 	struct time_split limits = {};
 	struct estimate all = {};
 	int64_t unseen_ns;
@@ -175,8 +178,8 @@ const struct stack *lookup_holder_stack(struct capture *capture, const struct wa
 
 	if (!wait->holder.tid || wait->held_ns < SAMPLED_HOLD_NS)
 		return NULL;
-	gathering = begin_gathering(capture, wait->holder.tid, queued_ns,
-				    queued_ns + wait->runqueue_ns);
+	gathering =
+		begin_gathering(capture, &wait->holder, queued_ns, queued_ns + wait->runqueue_ns);
 	found = gathering.activities;
 	capture_each(capture, TABLE_SAMPLES, &gathering.query, gather_sample, &gathering);
 	capture_each(capture, TABLE_NEIGHBOURS, &gathering.query, gather_sample, &gathering);
@@ -219,7 +222,12 @@ static void add_thread(void *context, const void *row)
 		return;
 	}
 	sum = &g_array_index(sums->threads, struct thread, place - 1);
-	sum->task = part->task;
+	/* A dump writes the account that it has cut after those that follow it. */
+	if (part->start_ns < sum->start_ns)
+		sum->start_ns = part->start_ns;
+	else
+		sum->task = part->task;
+	sum->estimated |= part->estimated;
 	sum->switches = add_capped(sum->switches, part->switches);
 	time_split_add(&sum->time, &part->time);
 }

@@ -25,8 +25,8 @@ struct activity {
  * An array of struct activity, the largest first. @exact is the most that the thread can have spent
  * in each state; if it is NULL, the thread's own totals are.
  */
-GArray *lookup_activities(struct capture *capture, int64_t tid, int64_t from_ns, int64_t to_ns,
-			  const struct time_split *exact);
+GArray *lookup_activities(struct capture *capture, const struct task *task, int64_t from_ns,
+			  int64_t to_ns, const struct time_split *exact);
 
 /* That, for a span that stayed on its thread. Its paused time came out of any of the states. */
 static inline struct time_split span_limits(const struct span *span)

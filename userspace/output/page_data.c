@@ -70,19 +70,40 @@ static void end_rows(struct page *page)
 #define STACK(stack) page_stack(&page->tables, stack)
 #define TASK(task) page_task(&page->tables, task)
 
+static int64_t time_of_day(int64_t epoch_ns)
+{
+	time_t seconds = epoch_ns / NS_PER_S;
+	struct tm local = {};
+
+	localtime_r(&seconds, &local);
+	return ((local.tm_hour * 60 + local.tm_min) * 60 + local.tm_sec) * NS_PER_S +
+	       epoch_ns % NS_PER_S;
+}
+
+static void write_clock_step(void *context, const void *row)
+{
+	const struct clock_step *step = row;
+	struct page *page = context;
+
+	WRITE_ROW(page, step->time_ns - page->origin_ns, time_of_day(step->epoch_ns));
+}
+
+static void write_clock_steps(struct page *page)
+{
+	begin_rows(page, "clockSteps");
+	capture_each(page->capture, TABLE_CLOCK_STEPS, &(struct row_query){ .order = ORDER_START },
+		     write_clock_step, page);
+	end_rows(page);
+}
+
 static void write_about(struct page *page)
 {
 	const struct stats *stats = capture_stats(page->capture);
 	int64_t thinned_ns = thinning_of(page->capture, THINNED_WAITS).total_ns;
-	time_t seconds = stats->start_epoch_ns / NS_PER_S;
-	struct tm local = {};
 
-	localtime_r(&seconds, &local);
 	fputs("\"about\":", page->out);
 	WRITE_ROW(page, TEXT(stats->target), TEXT(stats->host), stats->duration_ns,
-		  ((local.tm_hour * 60 + local.tm_min) * 60 + local.tm_sec) * NS_PER_S +
-			  stats->start_epoch_ns % NS_PER_S,
-		  stats->wait_period_ns,
+		  time_of_day(stats->start_epoch_ns), stats->wait_period_ns,
 		  thinned_ns ? 1 : thinning_factor(page->capture, THINNED_WAITS), thinned_ns);
 }
 
@@ -134,10 +155,13 @@ static void write_threads(struct page *page)
 	capture_each(page->capture, TABLE_COVERAGE, NULL, write_process, page);
 	end_rows(page);
 	begin_rows(page, "threads");
-	array_for_each(struct thread, thread, threads)
+	array_for_each(struct thread, thread, threads) {
+		if (capture_format(page->capture) > 1)
+			thread->task.serial = thread->serial;
 		WRITE_ROW(page, TASK(&thread->task), thread->start_ns - page->origin_ns,
 			  thread->time.running_ns, thread->time.runqueue_ns,
-			  thread->time.blocked_ns);
+			  thread->time.blocked_ns, thread->estimated);
+	}
 	end_rows(page);
 }
 
@@ -373,6 +397,7 @@ void page_data_write(struct capture *capture, FILE *out)
 	event_loops_init(&page.loops);
 	fputc('{', out);
 	write_about(&page);
+	write_clock_steps(&page);
 	write_report(&page);
 	write_threads(&page);
 	write_flames(&page); /* before the waits, since it finds the event loops */

@@ -106,7 +106,8 @@ int64_t page_task(struct page_tables *tables, const struct task *task)
 	if (!task->pid && !task->tid)
 		return 0;
 	return place_of(&tables->tasks,
-			g_strdup_printf("[%" PRId64 ",%" PRId64 ",%" PRId64 "]", task->pid,
-					task->tid,
-					page_string(tables, name_or_default(task->comm))));
+			g_strdup_printf("[%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 "]",
+					task->pid, task->tid,
+					page_string(tables, name_or_default(task->comm)),
+					task->serial));
 }

@@ -36,8 +36,8 @@ static int site_equal(const void *first, const void *second)
 
 	return a->stack == b->stack && a->kernel_stack == b->kernel_stack && a->cause == b->cause &&
 	       a->uninterruptible == b->uninterruptible && a->task.pid == b->task.pid &&
-	       a->task.tid == b->task.tid && a->task.goid == b->task.goid &&
-	       !strcmp(a->task.comm, b->task.comm);
+	       a->task.tid == b->task.tid && a->task.serial == b->task.serial &&
+	       a->task.goid == b->task.goid && !strcmp(a->task.comm, b->task.comm);
 }
 
 static void add(struct profile *profile, struct profile_site *key, int64_t time_ns, int64_t size,

@@ -82,25 +82,40 @@ static void add_causes(struct grid *grid, const struct account *account)
 	grid_add(grid, "%s", text->str);
 }
 
+static void add_part(struct grid *grid, const struct thread *thread, int64_t ns)
+{
+	if (thread->estimated && ns)
+		grid_add(grid, "about %s", TIME_TEXT(ns));
+	else
+		grid_add_time(grid, ns);
+}
+
 static void add_row(const struct report *report, struct grid *grid, struct account *account)
 {
 	const struct thread *thread = &account->thread;
-	struct row_query own = { .pid = thread->task.pid, .tid = thread->task.tid };
+	struct row_query own = { .pid = thread->task.pid,
+				 .tid = thread->task.tid,
+				 .serial = thread->serial };
 
 	capture_each(report->capture, TABLE_WAITS, &own, add_wait, account);
 	grid_add(grid, "%s", TASK_TEXT(&thread->task));
 	grid_add_time(grid, time_split_total(&thread->time));
-	grid_add_time(grid, thread->time.running_ns);
-	grid_add_time(grid, thread->time.runqueue_ns);
-	grid_add_time(grid, thread->time.blocked_ns);
+	add_part(grid, thread, thread->time.running_ns);
+	add_part(grid, thread, thread->time.runqueue_ns);
+	add_part(grid, thread, thread->time.blocked_ns);
 	add_causes(grid, account);
+}
+
+static int64_t harm_to(GHashTable *harm, const struct thread *thread)
+{
+	return add_capped(tally_get(harm, thread_key(thread)), tally_get(harm, thread->task.tid));
 }
 
 static int by_interest(const void *first, const void *second, void *harm)
 {
 	const struct thread *a = first, *b = second;
 
-	return COMPARE(tally_get(harm, b->task.tid), tally_get(harm, a->task.tid)) ?:
+	return COMPARE(harm_to(harm, b), harm_to(harm, a)) ?:
 		       COMPARE(b->time.running_ns, a->time.running_ns);
 }
 

@@ -49,9 +49,8 @@ static void look_into(struct capture *capture, struct study *study, const struct
 		      bool is_slow)
 {
 	struct time_split limits = span_limits(span);
-	g_autoptr(GArray) activities =
-		lookup_activities(capture, span->task.tid, span->start_ns,
-				  span->start_ns + span->duration_ns, &limits);
+	g_autoptr(GArray) activities = lookup_activities(
+		capture, &span->task, span->start_ns, span->start_ns + span->duration_ns, &limits);
 
 	time_split_add(is_slow ? &study->slow.limits : &study->typical.limits, &limits);
 	/* A sample that outweighs its own span makes up for the spans that had none. */

@@ -385,22 +385,34 @@ static void write_process(void *writer, const void *row)
 	name_process(writer, coverage->pid, coverage->comm);
 }
 
+static void write_clock_step(void *steps, const void *row)
+{
+	const struct clock_step *step = row;
+	GString *json = steps;
+
+	g_string_append_printf(json, "%s{\"time_ns\":\"%" PRId64 "\",\"epoch_ns\":\"%" PRId64 "\"}",
+			       json->len ? "," : "", step->time_ns, step->epoch_ns);
+}
+
 void export_trace(struct capture *capture, enum export_event event, FILE *out)
 {
 	const struct row_query in_order = { .order = ORDER_START };
 	const struct stats *stats = capture_stats(capture);
 	struct writer writer = { out, stats->start_ns, FIRST_SPARE_TID };
 	g_autoptr(GArray) threads = lookup_threads(capture, NULL);
+	g_autoptr(GString) steps = g_string_new(NULL);
 
 	writer.processes = g_hash_table_new(NULL, NULL);
 	for (enum track_kind kind = 0; kind < TRACK_KINDS; kind++)
 		writer.tracks[kind] =
 			g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, track_destroy);
 
+	capture_each(capture, TABLE_CLOCK_STEPS, &in_order, write_clock_step, steps);
 	fprintf(out,
 		"{\"otherData\":{\"start_ns\":\"%" PRId64 "\",\"start_epoch_ns\":\"%" PRId64
-		"\",\"lost\":%" PRId64 "},\"traceEvents\":[",
-		stats->start_ns, stats->start_epoch_ns, counters_lost(&stats->counters));
+		"\",\"clock_steps\":[%s],\"lost\":%" PRId64 "},\"traceEvents\":[",
+		stats->start_ns, stats->start_epoch_ns, steps->str,
+		counters_lost(&stats->counters));
 	capture_each(capture, TABLE_COVERAGE, NULL, write_process, &writer);
 	array_for_each(struct thread, thread, threads)
 		track_of(&writer, TRACK_WAITS, &thread->task);

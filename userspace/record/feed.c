@@ -137,6 +137,15 @@ void feed_add_thread(struct feed *feed, const struct stallsnoop_thread *record)
 	watch_process(feed, record);
 }
 
+void feed_add_clock_step(struct feed *feed, const struct clock_step *step)
+{
+	struct clock_record record = {
+		{ sizeof(record), RECORD_CLOCK_STEP, .time_ns = step->time_ns }, *step
+	};
+
+	queue_push(&feed->queue, g_memdup2(&record, sizeof(record)));
+}
+
 static void add_file_record(struct feed *feed, pid_t pid, int64_t time_ns,
 			    const struct file_facts *facts)
 {

@@ -16,6 +16,14 @@ struct file_record {
 	struct file_facts facts;
 };
 
+/* Nor is this. */
+#define RECORD_CLOCK_STEP 0xfffe
+
+struct clock_record {
+	struct stallsnoop_header header;
+	struct clock_step step;
+};
+
 struct feed {
 	struct intake *intake;
 	struct symbolizer *symbolizer;
@@ -54,6 +62,8 @@ void feed_discard(struct feed *feed);
 
 /* Adds a snapshot's record. */
 void feed_add_thread(struct feed *feed, const struct stallsnoop_thread *record);
+
+void feed_add_clock_step(struct feed *feed, const struct clock_step *step);
 
 /* A record to g_free(), or NULL if none is as early as @until_ns. */
 struct stallsnoop_header *feed_next(struct feed *feed, int64_t until_ns);

@@ -2,6 +2,7 @@
 #include "record/processes.h"
 
 #include "record/convert.h"
+#include "record/programs.h"
 #include "util/array.h"
 
 /* How much of a thread's totals has been written. */
@@ -13,6 +14,7 @@ struct account {
 struct processes {
 	const struct pause_rules *rules;
 	const struct record_options *options;
+	struct programs *programs; /* optional */
 	GHashTable *by_pid;
 	GHashTable *accounts; /* by serial */
 };
@@ -27,6 +29,11 @@ struct processes *processes_create(const struct pause_rules *rules,
 	processes->by_pid = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	processes->accounts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	return processes;
+}
+
+void processes_keep_programs(struct processes *processes, struct programs *programs)
+{
+	processes->programs = programs;
 }
 
 static void emit(const struct processes *processes, enum table table, const void *row)
@@ -83,6 +90,8 @@ static void end_process(const struct processes *processes, struct process *proce
 {
 	pause_watch_close(process->pauses, end_ns, exited);
 	write_coverage(processes, process, end_ns);
+	programs_write(processes->programs, process, end_ns);
+	programs_forget(processes->programs, process->pid);
 	pause_watch_destroy(process->pauses);
 }
 
@@ -118,6 +127,7 @@ struct process *processes_get(struct processes *processes, const struct stallsno
 	process->changed = true;
 	memcpy(process->comm, task->comm, STALLSNOOP_COMM_SIZE - 1);
 	g_hash_table_insert(processes->by_pid, ID_KEY(process->pid), process);
+	programs_begin(processes->programs, process->pid, time_ns, false);
 	return process;
 }
 
@@ -178,6 +188,8 @@ static void on_exec(struct processes *processes, struct process *process, int64_
 {
 	bool had_pauses = pause_watch_count(process->pauses);
 
+	programs_write(processes->programs, process, now);
+	programs_begin(processes->programs, process->pid, now, true);
 	pause_watch_close(process->pauses, now, true);
 	if (had_pauses) {
 		write_coverage(processes, process, now);
@@ -196,10 +208,10 @@ void processes_on_thread(struct processes *processes, const struct stallsnoop_th
 	int64_t now = time_of(&record->header);
 	struct account *account;
 
-	if (record->event == STALLSNOOP_THREAD_EXEC && process)
+	process = process ?: processes_get(processes, &record->task, now);
+	if (record->event == STALLSNOOP_THREAD_EXEC)
 		on_exec(processes, process, now);
-	account = open_account(processes, process ?: processes_get(processes, &record->task, now),
-			       record);
+	account = open_account(processes, process, record);
 	if (record->event == STALLSNOOP_THREAD_JOINED) {
 		account->totals = totals_from(&record->totals);
 		account->switches = (int64_t)record->switches;
@@ -272,8 +284,10 @@ void processes_tick(struct processes *processes, int64_t now, bool all)
 	g_hash_table_iter_init(&iterator, processes->by_pid);
 	while (g_hash_table_iter_next(&iterator, NULL, (void **)&process)) {
 		pause_watch_expire(process->pauses, now);
-		if (all || process->changed)
+		if (all || process->changed) {
 			write_coverage(processes, process, UNKNOWN);
+			programs_write(processes->programs, process, UNKNOWN);
+		}
 	}
 }
 

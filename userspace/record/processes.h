@@ -16,9 +16,13 @@ struct process {
 };
 
 struct processes;
+struct programs;
 
 struct processes *processes_create(const struct pause_rules *rules,
 				   const struct record_options *options);
+
+/* From now on, they get rows in the processes table too. */
+void processes_keep_programs(struct processes *processes, struct programs *programs);
 
 /* Ends every process's pauses and coverage at @end_ns. */
 void processes_destroy(struct processes *processes, int64_t end_ns);

@@ -6,7 +6,7 @@
 #include "kernel/cgroups.h"
 #include "model/rows.h"
 
-/* Sets the quota of @wait, and its throttled time. The name lasts until the next call. */
+/* Sets the quota of @wait, and its throttled time. The name lasts until cgroups_tick(). */
 void quotas_blame(struct cgroups *cgroups, struct wait *wait, uint64_t cgroup_id);
 
 #endif

@@ -8,6 +8,8 @@
 #include "kernel/host.h"
 #include "record/convert.h"
 #include "record/feed.h"
+#include "record/programs.h"
+#include "record/serials.h"
 #include "record/snapshot.h"
 #include "util/array.h"
 #include "util/clock.h"
@@ -24,6 +26,7 @@ struct recorder {
 	struct module_info module;
 	int device;
 	struct intake *intake;
+	struct wall_clock *wall_clock;
 	_Atomic int64_t shown_ns; /* a recent reached_ns */
 	_Atomic int64_t ending_ns; /* 0 until the end is near */
 	_Atomic bool has_given_up_names;
@@ -37,6 +40,9 @@ struct recorder {
 
 	/* The worker's. */
 	struct row_sink sink;
+	struct open_wait_sink open_waits;
+	struct serials *serials;
+	struct programs *programs;
 	struct snapshot_source source;
 	struct feed feed;
 	struct interpreter interpreter;
@@ -86,6 +92,7 @@ struct recorder *recorder_open(const struct record_options *options, struct erro
 
 	recorder->options = options;
 	recorder->device = -1;
+	recorder->wall_clock = wall_clock_create();
 	if (!open_device(recorder, error))
 		return recorder;
 	recorder_close(recorder);
@@ -99,12 +106,18 @@ void recorder_close(struct recorder *recorder)
 	if (recorder->device >= 0)
 		close(recorder->device);
 	control_close(recorder->stopper);
+	wall_clock_destroy(recorder->wall_clock);
 	g_free(recorder);
 }
 
 int recorder_rings_fd(const struct recorder *recorder)
 {
 	return recorder->device;
+}
+
+struct wall_clock *recorder_wall_clock(const struct recorder *recorder)
+{
+	return recorder->wall_clock;
 }
 
 bool recorder_drain(struct recorder *recorder)
@@ -153,7 +166,42 @@ static void put_row(void *context, enum table table, const void *row)
 		return;
 	if (table == TABLE_WAITS)
 		long_waits_note_row(&recorder->long_waits, row);
-	recorder->sink.put(recorder->sink.context, table, row);
+	serials_put(recorder->serials, &recorder->sink, table, row);
+}
+
+/* For rows that go past put_row(). */
+struct side_sink {
+	const struct serials *serials;
+	const struct row_sink *sink;
+};
+
+static void put_aside(void *context, enum table table, const void *row)
+{
+	const struct side_sink *side = context;
+
+	serials_put(side->serials, side->sink, table, row);
+}
+
+static void pass_open_wait(void *context, enum table table, const void *row)
+{
+	const struct open_wait_sink *sink = context;
+
+	sink->put(sink->context, row);
+}
+
+static void put_open_wait(void *context, const struct wait *wait)
+{
+	struct recorder *recorder = context;
+
+	serials_put(recorder->serials, &(struct row_sink){ pass_open_wait, &recorder->open_waits },
+		    TABLE_WAITS, wait);
+}
+
+static void end_open_wait(void *context, int64_t tid)
+{
+	const struct open_wait_sink *sink = &((struct recorder *)context)->open_waits;
+
+	sink->end(sink->context, tid);
 }
 
 static void on_file(void *context, pid_t pid, struct mapped_file *file, int64_t since_ns)
@@ -196,6 +244,8 @@ static int open_parts(struct recorder *recorder, struct error *error)
 	feed->probes = probes_create(control, feed->symbolizer, recorder->options);
 	recorder->interpreter.stacks =
 		stacks_create(control, feed->symbolizer, &recorder->stats.counters);
+	recorder->programs = programs_create(feed->symbolizer, &recorder->interpreter.rules.sink);
+	processes_keep_programs(recorder->interpreter.processes, recorder->programs);
 	return 0;
 }
 
@@ -208,6 +258,7 @@ static void reach(struct recorder *recorder, int64_t time_ns)
 static void begin_stats(struct recorder *recorder)
 {
 	const struct record_options *options = recorder->options;
+	int64_t now = clock_now_ns();
 
 	uname(&recorder->system);
 	recorder->stats = (struct stats){
@@ -215,8 +266,8 @@ static void begin_stats(struct recorder *recorder)
 		.kernel = recorder->system.release,
 		.version = STALLSNOOP_VERSION,
 		.target = options->target_text,
-		.start_ns = clock_now_ns(),
-		.start_epoch_ns = clock_read_ns(CLOCK_REALTIME),
+		.start_ns = now,
+		.start_epoch_ns = now + wall_clock_first_offset(recorder->wall_clock),
 		.wait_period_ns = options->settings.wait_period_ns,
 		.runqueue_period_ns = options->settings.runqueue_period_ns,
 		.sample_period_ns = options->settings.sample_period_ns,
@@ -256,6 +307,8 @@ static int begin_tracing(struct recorder *recorder, struct error *error)
 	int result;
 
 	interpreter_choose_signals(&recorder->interpreter, &settings);
+	if (settings.wait_period_ns)
+		cgroups_watch_all(recorder->interpreter.cgroups);
 	begin_stats(recorder);
 	if (control_start(recorder->source.control, &recorder->options->target, &settings, error))
 		return -1;
@@ -276,7 +329,11 @@ int recorder_start(struct recorder *recorder, const struct row_sink *sink,
 {
 	recorder->sink = *sink;
 	feed_init(&recorder->feed);
-	long_waits_init(&recorder->long_waits, open_waits);
+	recorder->open_waits = *open_waits;
+	recorder->serials = serials_create();
+	long_waits_init(&recorder->long_waits,
+			&(struct open_wait_sink){ open_waits->put ? put_open_wait : NULL,
+						  end_open_wait, recorder });
 	interpreter_init(&recorder->interpreter, recorder->options,
 			 &(struct row_sink){ put_row, recorder });
 	recorder->is_interpreting = true;
@@ -294,6 +351,8 @@ void recorder_release(struct recorder *recorder)
 {
 	recorder->sink.put = NULL;
 	end_interpreting(recorder);
+	programs_destroy(recorder->programs);
+	serials_destroy(recorder->serials);
 	stacks_destroy(recorder->interpreter.stacks);
 	long_waits_deinit(&recorder->long_waits);
 	feed_deinit(&recorder->feed);
@@ -307,14 +366,28 @@ int recorder_events_fd(const struct recorder *recorder)
 	return symbolizer_fd(recorder->feed.symbolizer);
 }
 
+static void take(struct recorder *recorder, const struct stallsnoop_header *header)
+{
+	const void *record = header;
+
+	if (header->type == RECORD_CLOCK_STEP)
+		put_row(recorder, TABLE_CLOCK_STEPS, &((const struct clock_record *)record)->step);
+	else if (header->type == STALLSNOOP_RECORD_THREAD)
+		serials_on_thread(recorder->serials, record);
+	interpret(&recorder->interpreter, header);
+}
+
 /* Returns whether it got as far as @until_ns before the deadline. */
 static bool advance(struct recorder *recorder, int64_t until_ns, int64_t deadline_ns)
 {
 	struct stallsnoop_header *record;
+	struct clock_step step;
 
+	while (wall_clock_take_step(recorder->wall_clock, &step))
+		feed_add_clock_step(&recorder->feed, &step);
 	while ((record = feed_next(&recorder->feed, until_ns))) {
 		reach(recorder, time_of(record));
-		interpret(&recorder->interpreter, record);
+		take(recorder, record);
 		g_free(record);
 		if (recorder->feed.filled_ns > deadline_ns)
 			return false;
@@ -364,6 +437,7 @@ bool recorder_step(struct recorder *recorder)
 	bool is_behind;
 
 	feed_fill(feed);
+	cgroups_tick(recorder->interpreter.cgroups);
 	is_behind = is_full(feed);
 	if (!is_behind && should_yield(recorder)) {
 		feed_inspect_files(feed, NULL);
@@ -390,12 +464,15 @@ static void catch_up(struct recorder *recorder, const struct snapshot *snapshot)
 			INT64_MAX);
 	} while (was_full);
 	processes_forget_missing(recorder->interpreter.processes, snapshot->start_ns);
+	serials_forget_missing(recorder->serials, snapshot->start_ns);
 }
 
 int recorder_checkpoint(struct recorder *recorder, const struct row_sink *in_progress,
 			struct error *error)
 {
 	struct processes *processes = recorder->interpreter.processes;
+	struct row_sink aside = { put_aside,
+				  &(struct side_sink){ recorder->serials, in_progress } };
 	struct snapshot snapshot;
 	int result = snapshot_take(&snapshot, &recorder->source, in_progress, error);
 
@@ -410,9 +487,9 @@ int recorder_checkpoint(struct recorder *recorder, const struct row_sink *in_pro
 		spans_flush(recorder->interpreter.spans);
 	}
 	if (!result && in_progress) {
-		snapshot_write_waits(&snapshot, &recorder->interpreter, in_progress);
-		processes_peek_pauses(processes, recorder->reached_ns, in_progress);
-		spans_peek(recorder->interpreter.spans, in_progress);
+		snapshot_write_waits(&snapshot, &recorder->interpreter, &aside);
+		processes_peek_pauses(processes, recorder->reached_ns, &aside);
+		spans_peek(recorder->interpreter.spans, &aside);
 	}
 	snapshot_release(&snapshot);
 	return result;
@@ -420,11 +497,14 @@ int recorder_checkpoint(struct recorder *recorder, const struct row_sink *in_pro
 
 int recorder_finish(struct recorder *recorder, struct error *error)
 {
+	struct side_sink last = { recorder->serials, &recorder->sink };
+
 	probes_freeze(recorder->feed.probes);
 	recorder->interpreter.final_snapshot_ns = recorder->last.start_ns;
 	catch_up(recorder, &recorder->last);
 	long_waits_end_all(&recorder->long_waits);
-	snapshot_write_waits(&recorder->last, &recorder->interpreter, &recorder->sink);
+	snapshot_write_waits(&recorder->last, &recorder->interpreter,
+			     &(struct row_sink){ put_aside, &last });
 	/* What came after the snapshot is outside the recording. */
 	feed_discard(&recorder->feed);
 

@@ -8,6 +8,7 @@
 
 #include "record/long_waits.h"
 #include "record/options.h"
+#include "record/wall_clock.h"
 
 struct recorder;
 
@@ -19,6 +20,8 @@ void recorder_close(struct recorder *recorder);
 
 /* Readable when the rings want draining. */
 int recorder_rings_fd(const struct recorder *recorder);
+
+struct wall_clock *recorder_wall_clock(const struct recorder *recorder);
 
 /* False if records are left in the rings, and it is no use trying again at once. */
 bool recorder_drain(struct recorder *recorder);

@@ -112,10 +112,13 @@ static void attend(struct session *session, int64_t until_ns)
 		{ session->signal_fd, POLLIN },
 		{ session->consumer->serve ? session->consumer->serve_fd : -1, POLLIN },
 		{ worker_fd(session->worker), POLLIN },
+		{ wall_clock_fd(recorder_wall_clock(session->recorder)), POLLIN },
 	};
 
 	until_ns = MIN(until_ns, drain_rests ? session->drain_rests_until_ns : now + GLANCE_NS);
 	poll(fds, G_N_ELEMENTS(fds), ms_until(until_ns, now));
+	if (fds[4].revents)
+		wall_clock_check(recorder_wall_clock(session->recorder));
 	if (fds[0].revents)
 		drain(session);
 	if (fds[1].revents)

@@ -196,6 +196,9 @@ static sqlite3_stmt *prepare_select(struct capture *capture, const struct table_
 	g_string_append_printf(sql, "%s FROM %s WHERE 1", open_end ?: "0", table->name);
 	append_condition(sql, "pid", "=", query->pid);
 	append_condition(sql, "tid", "=", query->tid);
+	if (query->serial && capture->format >= 2)
+		g_string_append_printf(sql, " AND (serial IS NULL OR serial = %" PRId64 ")",
+				       query->serial);
 	append_condition(sql, "goid", "=", query->goid);
 	append_condition(sql, open_end ?: table->end, ">=", query->from_ns);
 	append_condition(sql, table->start, "<=", query->to_ns);
@@ -371,6 +374,20 @@ const struct stats *capture_stats(const struct capture *capture)
 int64_t capture_format(const struct capture *capture)
 {
 	return capture->format;
+}
+
+static void keep_offset(void *offset_ns, const void *row)
+{
+	*(int64_t *)offset_ns = clock_step_offset(row);
+}
+
+int64_t capture_epoch_offset(struct capture *capture, int64_t time_ns, int64_t at_start)
+{
+	struct row_query earlier = { .to_ns = MAX(time_ns, 1), .order = ORDER_START };
+	int64_t offset_ns = at_start;
+
+	capture_each(capture, TABLE_CLOCK_STEPS, &earlier, keep_offset, &offset_ns);
+	return offset_ns;
 }
 
 int capture_check(const struct capture *capture, struct error *error)

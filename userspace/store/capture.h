@@ -28,6 +28,7 @@ struct row_query {
 	int64_t pid, tid, goid;
 	int64_t from_ns, to_ns; /* rows that touch this interval */
 	enum row_order order;
+	int64_t serial; /* rows that have none pass too, so give the tid as well */
 };
 
 typedef void row_visitor(void *context, const void *row);
@@ -44,6 +45,9 @@ void capture_each(struct capture *capture, enum table table, const struct row_qu
 bool capture_has(struct capture *capture, enum table table, const struct row_query *query);
 const struct stats *capture_stats(const struct capture *capture);
 int64_t capture_format(const struct capture *capture);
+
+/* What to add to @time_ns for the time of day. @at_start holds until the clock's first step. */
+int64_t capture_epoch_offset(struct capture *capture, int64_t time_ns, int64_t at_start);
 
 /* Reports the first damage or obstacle that a walk came upon. Walks end early there. */
 int capture_check(const struct capture *capture, struct error *error);

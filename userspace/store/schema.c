@@ -10,9 +10,11 @@
 #define FIELD(kind, member) AS(kind, #member, member)
 #define INSTANT(kind, member) { #member, COLUMN_##kind, offsetof(ROW, member), true }
 #define ADDED(format, kind, name, member) { name, COLUMN_##kind, offsetof(ROW, member), false, format }
-#define TASK(prefix, member) \
+#define NAMES(prefix, member) \
 	AS(ID, prefix "pid", member.pid), AS(ID, prefix "tid", member.tid), \
 	AS(ID, prefix "goid", member.goid), AS(COMM, prefix "comm", member.comm)
+#define TASK(prefix, member) NAMES(prefix, member), \
+	{ prefix "serial", COLUMN_ID, offsetof(ROW, member.serial), .since = 2, .is_serial = true }
 
 #define ROW struct pause
 static const struct column pause_columns[] = {
@@ -93,9 +95,11 @@ static const struct column short_span_columns[] = {
 
 #define ROW struct thread
 static const struct column thread_columns[] = {
-	TASK("", task), FIELD(NUMBER, serial), INSTANT(NUMBER, start_ns), FIELD(NUMBER, switches),
+	NAMES("", task), { "serial", COLUMN_NUMBER, offsetof(ROW, serial), .is_serial = true },
+	INSTANT(NUMBER, start_ns), FIELD(NUMBER, switches),
 	AS(NUMBER, "running_ns", time.running_ns), AS(NUMBER, "runqueue_ns", time.runqueue_ns),
 	AS(NUMBER, "blocked_ns", time.blocked_ns), AS(NUMBER, "throttled_ns", time.throttled_ns),
+	ADDED(2, BOOLEAN, "estimated", estimated),
 	{},
 };
 #undef ROW
@@ -105,6 +109,22 @@ static const struct column coverage_columns[] = {
 	FIELD(ID, pid), FIELD(COMM, comm),
 	FIELD(STRING, runtime), FIELD(STRING, detected_by), FIELD(STRING, reason),
 	INSTANT(OPTIONAL, since_ns), INSTANT(NUMBER, start_ns), INSTANT(OPTIONAL, end_ns),
+	{},
+};
+#undef ROW
+
+#define ROW struct program
+static const struct column process_columns[] = {
+	FIELD(ID, pid), FIELD(COMM, comm), AS(STRING, "program", path), FIELD(STRING, script),
+	FIELD(ID, parent_pid), FIELD(STRING, cgroup), FIELD(STRING, runtime),
+	INSTANT(OPTIONAL, start_ns), INSTANT(NUMBER, since_ns), INSTANT(OPTIONAL, end_ns),
+	{},
+};
+#undef ROW
+
+#define ROW struct clock_step
+static const struct column clock_step_columns[] = {
+	INSTANT(NUMBER, time_ns), FIELD(ID, epoch_ns),
 	{},
 };
 #undef ROW
@@ -165,6 +185,10 @@ static const struct table_schema tables[TABLE_COUNT] = {
 		"start_ns", "start_ns + running_ns + runqueue_ns + blocked_ns" },
 	[TABLE_COVERAGE] = { "coverage", coverage_columns,
 		"start_ns", "ifnull(end_ns, 1 << 62)", "pid, start_ns" },
+	[TABLE_PROCESSES] = { "processes", process_columns,
+		"since_ns", "ifnull(end_ns, 1 << 62)", "pid, since_ns", .since = 2 },
+	[TABLE_CLOCK_STEPS] = { "clock_steps", clock_step_columns,
+		"time_ns", "time_ns", "time_ns", .since = 2 },
 	[TABLE_GAPS] = { "gaps", gap_columns, INTERVAL, .since = 2 },
 	[TABLE_THINNING] = { "thinning", thinning_columns, INTERVAL, .since = 2 },
 	[TABLE_STATS] = { "stats", stats_columns, INTERVAL, "start_ns" },

@@ -29,6 +29,7 @@ struct column {
 	size_t offset;
 	bool is_instant; /* a point in time, not a length */
 	int since; /* the format that added it. In an older capture it reads as NULL. */
+	bool is_serial;
 };
 
 struct table_schema {
@@ -48,6 +49,8 @@ union any_row {
 	struct span span;
 	struct thread thread;
 	struct coverage coverage;
+	struct program program;
+	struct clock_step clock_step;
 	struct gap gap;
 	struct thinning thinning;
 	struct stats stats;

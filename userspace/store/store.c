@@ -36,6 +36,7 @@ struct store {
 	sqlite3_stmt *mark_open, *unmark_open, *delete_wait;
 	GHashTable *open_waits; /* from a thread's ID to the rowid of its wait */
 	int64_t shift_ns, commits;
+	int64_t serial_shift, last_serial;
 	bool failed;
 	struct error failure;
 };
@@ -319,6 +320,11 @@ void store_shift_times(struct store *store, int64_t shift_ns)
 	store->shift_ns = shift_ns;
 }
 
+void store_renumber_threads(struct store *store)
+{
+	store->serial_shift = store->last_serial;
+}
+
 static void bind_unless(sqlite3_stmt *insert, int index, int64_t value, int64_t null_value)
 {
 	if (value == null_value || value < 0)
@@ -383,11 +389,15 @@ void store_put(struct store *store, enum table table, const void *row)
 		return;
 	for (int i = 0; columns[i].name; i++) {
 		const void *field = (const char *)row + columns[i].offset;
-		int64_t shifted_ns;
+		int64_t shifted;
 
 		if (columns[i].is_instant && *(const int64_t *)field > 0) {
-			shifted_ns = add_capped(*(const int64_t *)field, store->shift_ns);
-			field = &shifted_ns;
+			shifted = add_capped(*(const int64_t *)field, store->shift_ns);
+			field = &shifted;
+		} else if (columns[i].is_serial && *(const int64_t *)field > 0) {
+			shifted = add_capped(*(const int64_t *)field, store->serial_shift);
+			store->last_serial = MAX(store->last_serial, shifted);
+			field = &shifted;
 		}
 		bind_column(store, store->inserts[table], i + 1, columns[i].kind, field);
 	}

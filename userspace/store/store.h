@@ -48,6 +48,9 @@ bool store_has_open_waits(const struct store *store);
 /* From now on, every point in time in a row is stored this much later. */
 void store_shift_times(struct store *store, int64_t shift_ns);
 
+/* The serials that follow are another recorder's, and are stored above all earlier ones. */
+void store_renumber_threads(struct store *store);
+
 /* What is committed survives the end of this process. */
 int store_commit(struct store *store, struct error *error);
 

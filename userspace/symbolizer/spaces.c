@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <signal.h>
 
+#include "util/array.h"
 #include "util/clock.h"
 
 #define FIRST_PRUNE_AT 256
@@ -100,6 +101,50 @@ struct space *space_table_need(struct space_table *table, pid_t pid, int64_t tim
 	space = begin_space(table, pid, last ? last->period.until_ns : 0);
 	space->is_partial = true;
 	return space;
+}
+
+/* The module reports an exec a moment before its space begins. */
+static const struct space *find_exec(const struct space_table *table, pid_t pid, int64_t time_ns)
+{
+	const struct space *first = NULL;
+
+	for (const struct space *space = newest(table, pid);
+	     space && space->period.since_ns >= time_ns; space = space->older)
+		first = space;
+	return first && first->period.since_ns != first->born_ns ? first : NULL;
+}
+
+static const struct region *earliest_file(const GArray *regions, const struct region *earliest)
+{
+	array_for_each(const struct region, region, regions) {
+		if (region->backing &&
+		    (!earliest || region->period.since_ns < earliest->period.since_ns))
+			earliest = region;
+	}
+	return earliest;
+}
+
+struct process_origin space_table_origin(const struct space_table *table, pid_t pid,
+					 int64_t time_ns, bool is_exec)
+{
+	const struct space *space =
+		is_exec ? find_exec(table, pid, time_ns) : space_table_find(table, pid, time_ns);
+	struct process_origin origin = { .has_execed = is_exec };
+	const struct region *first;
+
+	if (!space)
+		return origin;
+	origin.parent = space->parent;
+	origin.born_ns = space->born_ns;
+	origin.has_execed = space->period.since_ns != space->born_ns;
+	origin.is_past = space_has_ended(space);
+	/* The kernel maps the program before its loader. After lost events, the order is lost. */
+	if (origin.has_execed && table->gap.until_ns < space->period.since_ns) {
+		first = earliest_file(space->regions.past,
+				      earliest_file(space->regions.live, NULL));
+		origin.program = first ? first->backing->path : NULL;
+	}
+	return origin;
 }
 
 static void make_pending(struct space_table *table, struct space *space)

@@ -4,6 +4,7 @@
 #define STALLCTL_SYMBOLIZER_SPACES_H
 
 #include "symbolizer/procfs.h"
+#include "symbolizer/symbolizer.h"
 #include "symbolizer/view.h"
 
 /* One process from its fork or an exec to its exit or the next exec. */
@@ -57,6 +58,10 @@ struct space *space_table_find(const struct space_table *table, pid_t pid, int64
 
 /* The same, but makes one for a process that no event has told of. */
 struct space *space_table_need(struct space_table *table, pid_t pid, int64_t time_ns);
+
+/* As symbolizer_origin(). */
+struct process_origin space_table_origin(const struct space_table *table, pid_t pid,
+					 int64_t time_ns, bool is_exec);
 
 void space_table_watch(struct space_table *table, pid_t pid, int64_t time_ns);
 

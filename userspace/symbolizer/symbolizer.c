@@ -139,6 +139,12 @@ void symbolizer_watch(struct symbolizer *symbolizer, pid_t pid, int64_t time_ns)
 		tracker_watch(&symbolizer->tracker, pid, time_ns);
 }
 
+struct process_origin symbolizer_origin(struct symbolizer *symbolizer, pid_t pid, int64_t time_ns,
+					bool is_exec)
+{
+	return space_table_origin(&symbolizer->tracker.spaces, pid, time_ns, is_exec);
+}
+
 void symbolizer_cpu_online(struct symbolizer *symbolizer, unsigned int cpu)
 {
 	mapping_events_reopen(symbolizer->tracker.events, cpu);

@@ -66,6 +66,19 @@ void symbolizer_poll(struct symbolizer *symbolizer);
  */
 void symbolizer_watch(struct symbolizer *symbolizer, pid_t pid, int64_t time_ns);
 
+/* What mapping events have told of a process, even of one that has gone. */
+struct process_origin {
+	pid_t parent; /* 0 if its fork was not seen, and then born_ns is unknown too */
+	int64_t born_ns;
+	bool has_execed;
+	const char *program; /* of that exec, if it is known; lasts until the next call */
+	bool is_past; /* it is known to have exited, or to have gone on to another program */
+};
+
+/* With @is_exec, @time_ns is that of the module's record of an exec, whose program is meant. */
+struct process_origin symbolizer_origin(struct symbolizer *symbolizer, pid_t pid, int64_t time_ns,
+					bool is_exec);
+
 /* A CPU came online: its mapping events have to be asked for again. */
 void symbolizer_cpu_online(struct symbolizer *symbolizer, unsigned int cpu);
 

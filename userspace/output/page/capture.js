@@ -3,7 +3,7 @@
 // recording began, and -1 is unknown.
 
 /** @typedef {{name: string, source: string}} Frame */
-/** @typedef {{pid: number, tid: number, comm: string}} Task */
+/** @typedef {{pid: number, tid: number, comm: string, serial: number}} Task */
 /** @typedef {ReturnType<typeof readCapture>} Capture */
 /** @typedef {Capture["pauses"][0]} Pause */
 /** @typedef {Capture["waits"][0]} Wait */
@@ -21,7 +21,8 @@ function readCapture(json) {
 	const text = data.strings;
 	const frames = rows("frames").map(([name, source]) => ({ name: text[name], source: text[source] }));
 	const stacks = rows("stacks").map((stack) => stack.map((frame) => frames[frame]));
-	const tasks = rows("tasks").map(([pid, tid, comm]) => ({ pid, tid, comm: text[comm] }));
+	const tasks = rows("tasks").map(([pid, tid, comm, serial]) =>
+		({ pid, tid, comm: text[comm], serial }));
 	/** @type {number[]} */
 	const [target, host, duration, timeOfDay, waitPeriod, waitPeriodFactor, thinned] = data.about;
 	/** @param {string} name */
@@ -31,15 +32,18 @@ function readCapture(json) {
 	}));
 
 	return {
-		target: text[target], host: text[host], duration, timeOfDay,
+		target: text[target], host: text[host], duration,
+		/** @type {(time: number) => number} since a midnight, by the wall clock as it was then */
+		timeOfDay: (time) => rows("clockSteps").reduce((clock, [stepped, shown]) =>
+			(stepped <= time ? shown + time - stepped : clock), timeOfDay + time),
 		waitPeriod: waitPeriod * waitPeriodFactor, thinned,
 		/** @type {(kind: string) => number} how many the capture has, shown or not */
 		countOf: (kind) => data[`${kind}Count`],
 		report: rows("report").map(([style, line]) => ({ style: text[style], text: text[line] })),
 		processNames: new Map(rows("processes").map(([pid, name]) => [pid, text[name]])),
-		threads: rows("threads").map(([task, start, running, runqueue, blocked]) => ({
+		threads: rows("threads").map(([task, start, running, runqueue, blocked, isEstimated]) => ({
 			task: tasks[task], start, end: start + running + runqueue + blocked,
-			running, runqueue, blocked,
+			running, runqueue, blocked, isEstimated,
 		})),
 		histogram: rows("histogram").map(([from, count]) => ({ from, count })),
 		flames: {

@@ -116,7 +116,7 @@ function showAccount(title, first, account) {
 
 /** @param {Item} item @param {Capture} capture */
 function showItem(item, capture) {
-	const clock = new Date((capture.timeOfDay + item.start) / 1e6).toJSON()?.slice(11, 23);
+	const clock = new Date(capture.timeOfDay(item.start) / 1e6).toJSON()?.slice(11, 23);
 
 	showAccount(headline(item), [
 		[item.kind === "pause" ? "Started by" : "Thread", taskText(item.task, item.goid)],
@@ -132,7 +132,7 @@ function showRow(row) {
 	showAccount(row.name, [["Pauses", row.isProcess && countText(row.lanes[0].length)]], {
 		parts: [["Running", total("running"), "running"], ["Run queue", total("runqueue"), "runqueue"],
 			["Blocked", total("blocked"), "lock"]],
-		facts: [],
+		facts: [["Split", row.accounts.some((account) => account.isEstimated) && "estimated"]],
 		stacks: [],
 	});
 }

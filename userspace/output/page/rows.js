@@ -14,8 +14,10 @@ class Row {
 		this.isProcess = !process;
 		/** @type {Row} */
 		this.process = process ?? this;
-		/** @type {Map<number, Row>} by thread ID */
+		/** @type {Map<number, Row>} by keyOf() */
 		this.threads = new Map();
+		/** @type {Map<number, Map<number, number>>} by thread ID, the place of each serial */
+		this.serials = new Map();
 		/** @type {Item[][]} pauses or waits, and then spans by depth, each in order of start */
 		this.lanes = [[]];
 		/** @type {Sample[]} */
@@ -25,6 +27,15 @@ class Row {
 		/** @type {number[]} */
 		this.laneEnds = [];
 		this.top = 0;
+	}
+
+	/** Threads that had one ID in turn get keys from that ID up to the next.
+	 * @param {Task} task */
+	keyOf(task) {
+		const places = obtain(this.serials, task.tid, () => new Map());
+		const place = task.serial && obtain(places, task.serial, () => places.size);
+
+		return task.tid + place / (place + 1);
 	}
 
 	get height() {
@@ -92,7 +103,7 @@ class Rows {
 	threadOf(task) {
 		const process = this.processOf(task);
 
-		return obtain(process.threads, task.tid, () => new Row(taskText(task), process));
+		return obtain(process.threads, process.keyOf(task), () => new Row(taskText(task), process));
 	}
 
 	/** @param {Item} item */

@@ -319,7 +319,8 @@ class Timeline {
 	/** From the waker's row to the moment of the wakeup.
 	 * @param {Wait} wait @param {number} y */
 	drawWakeup(wait, y) {
-		const waker = this.all.processes.get(wait.waker.pid)?.threads.get(wait.waker.tid);
+		const process = this.all.processes.get(wait.waker.pid);
+		const waker = process?.threads.get(process.keyOf(wait.waker));
 		const time = wait.start + wait.blocked, x = this.xOf(time), { pen } = this.surface;
 
 		if (!waker || !this.rows.includes(waker) || !this.isInView({ start: time, end: time }))

@@ -38,7 +38,7 @@ function itemOfVerdict(title, capture) {
 	const [, hours, minutes, seconds] = (CLOCK.exec(title) ?? []).map(Number);
 	const clock = ((hours * 60 + minutes) * 60 + seconds) * 1e9;
 	/** @param {number} time */
-	const isThen = (time) => Math.floor(((capture.timeOfDay + time) % DAY) / 1e6) ===
+	const isThen = (time) => Math.floor((capture.timeOfDay(time) % DAY) / 1e6) ===
 		Math.round(clock / 1e6);
 	/** @param {number} id */
 	const isNamed = (id) => title.includes(`[${id}]`);

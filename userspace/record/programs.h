@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The rows of the processes table: what each traced process runs, and where it came from. */
+#ifndef STALLCTL_RECORD_PROGRAMS_H
+#define STALLCTL_RECORD_PROGRAMS_H
+
+#include "record/processes.h"
+
+struct programs;
+
+struct programs *programs_create(struct symbolizer *symbolizer, const struct row_sink *sink);
+
+/* This and all that follow do nothing if @programs is NULL. */
+void programs_destroy(struct programs *programs);
+
+/* Process @pid is traced from @time_ns on, or has just called exec. */
+void programs_begin(struct programs *programs, int64_t pid, int64_t time_ns, bool is_exec);
+
+/* Writes the row of its present program, which is over unless @end_ns is UNKNOWN. */
+void programs_write(struct programs *programs, const struct process *process, int64_t end_ns);
+
+void programs_forget(struct programs *programs, int64_t pid);
+
+#endif
