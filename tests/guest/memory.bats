@@ -10,7 +10,9 @@ load helpers
 setup_file() {
 	export GUEST=$GUEST-small
 	rm -rf "$GUEST/share"
-	"$TREE/scripts/vm" --kernel "$KERNEL" --memory 512M --append possible_cpus=256 start "$GUEST"
+	# Later kernels allow no more possible CPUs than the firmware lists.
+	make -s -C "$TREE" module BUILD="$BUILD" KDIR="$("$TREE/scripts/vm" kdir 6.1)"
+	"$TREE/scripts/vm" --kernel 6.1 --memory 512M --append possible_cpus=256 start "$GUEST"
 }
 
 teardown_file() {
@@ -40,11 +42,12 @@ has_rings() {
 		[[ $(</sys/devices/system/cpu/possible) == 0-255 ]]
 		before=$(available_kb)
 		start_recording capture -a
+		has_rings 2
 		sleeper >/dev/null
 		echo "{\"taken_kb\": $((before - $(available_kb)))}" >"$OUT/account"
 		stop_tracer capture
 	EOF
-	expect '($account.taken_kb | at_least(2048), at_most(65536)), (stats.lost | equals(0))'
+	expect '($account.taken_kb | at_most(65536)), (stats.lost | equals(0))'
 }
 
 @test "a ring comes and goes with its CPU, and no record is lost" {
