@@ -17,6 +17,13 @@ drive() {
 	drive odd --odd --threads 13 --spans 600
 }
 
+@test "page: a verdict and its event have the time of day from after a step of the clock" {
+	"$BUILD/tools/synthesize" --spans 600 "$BATS_TEST_TMPDIR/capture.db"
+	sqlite3 "$BATS_TEST_TMPDIR/capture.db" 'INSERT INTO clock_steps
+		SELECT start_ns, start_epoch_ns + 5 * 3600 * 1000000000 FROM stats'
+	/usr/bin/python3 -B "$BATS_TEST_DIRNAME/page.py" stepped "$BATS_TEST_TMPDIR/capture.db"
+}
+
 @test "page: a capture with no events" {
 	drive empty --spans 0
 }

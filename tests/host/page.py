@@ -7,6 +7,7 @@ import re
 import sqlite3
 import sys
 import tempfile
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -231,6 +232,13 @@ def check_odd(page):
     page.type("#search", "</script>")
     assert page.text("#matches").startswith("Matches")
     page.screenshot("odd")
+
+
+def check_stepped(page):
+    first, = page.query("SELECT start_epoch_ns FROM stats")
+    clock = re.search(r"\d\d:\d\d:\d\d\.\d{3}", page.text("#verdicts"))[0]
+    assert clock[:2] == time.strftime("%H", time.localtime(first // 10**9 + 5 * 3600))
+    assert clock in page.text("#details")
 
 
 def check_empty(page):

@@ -40,12 +40,13 @@ void throttle_log_add(struct throttle_log *log, int64_t time_ns, int64_t total_n
 enum throttling throttle_log_ask(const struct throttle_log *log,
 				 const struct throttle_question *question)
 {
-	const struct level *before = NULL, *after = NULL;
+	const struct level *before, *after;
 
 	if (!log->levels)
 		return THROTTLING_NONE;
+	before = after = &g_array_index(log->levels, struct level, 0);
 	array_for_each(const struct level, level, log->levels) {
-		if (!before || level->first_ns <= question->from_ns)
+		if (level->first_ns <= question->from_ns)
 			before = level;
 		after = level;
 		if (level->last_ns >= question->to_ns)
