@@ -10,6 +10,9 @@
  *   load mappings [--file=0|1] [--ms=N]        maps and unmaps an executable page
  *   load spawns [--ms=N]                       creates a thread and joins it
  *   load command PROGRAM...                    runs it, and waits for a tracer to catch up
+ *
+ * "load stalls" runs beside any of them. It waits 60 ms for a mutex twice a second, until it is
+ * killed, and prints the thread, start and end of each such stall.
  */
 #include <fcntl.h>
 #include <signal.h>
@@ -215,6 +218,37 @@ static void run_command(int unused)
 	sleep(1);
 }
 
+static pthread_mutex_t contended = PTHREAD_MUTEX_INITIALIZER;
+static sem_t is_wanted;
+
+static void *stall(void *unused)
+{
+	long long start_ns = now_ns();
+
+	sem_post(&is_wanted);
+	pthread_mutex_lock(&contended);
+	pthread_mutex_unlock(&contended);
+	printf("%d, %lld, %lld\n", gettid(), start_ns, now_ns());
+	fflush(stdout);
+	return unused;
+}
+
+static void plant_stalls(void)
+{
+	for (pthread_t victim;; usleep(440000)) {
+		pthread_mutex_lock(&contended);
+		if (pthread_create(&victim, NULL, stall, NULL))
+			errx(1, "cannot start a thread");
+		await(&is_wanted);
+		/* Twice, so that the victim has had a turn to reach the mutex, however busy the
+		 * CPU. */
+		usleep(1000);
+		usleep(59000);
+		pthread_mutex_unlock(&contended);
+		pthread_join(victim, NULL);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	const char *kind = argc > 1 ? argv[1] : "";
@@ -236,6 +270,8 @@ int main(int argc, char **argv)
 		measure_loop(map_and_unmap);
 	} else if (!strcmp(kind, "spawns")) {
 		measure_loop(create_and_join);
+	} else if (!strcmp(kind, "stalls")) {
+		plant_stalls();
 	} else if (!strcmp(kind, "command") && argc > 2) {
 		measure(run_command, false);
 	} else {
