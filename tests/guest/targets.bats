@@ -181,8 +181,18 @@ pauses_by_program() {
 	pauses_by_program '{"indexer-ldc": 1, "indexer-gdc": 3}' all
 	expect 'records("thread") | of(1) | length | equals(1)' all
 	expect "records(\"thread\") | of($(guest 'cat all.pid')) | equals([])" all
+	expect 'records("thread") | map(.comm | select(test("^(exe|stallctl-)"))) | equals([])' all
 	contains "$(<status)" "\\b$(guest 'cat all.pid')\\b"
 	contains "$(<status)" "\\b$(guest 'cat named.pid')\\b"
+}
+
+# bats test_tags=one-kernel
+@test "the recorder's helper has its own name where it takes a thread's CPU" {
+	guest <<-'EOF'
+		taskset -pc 0 $BASHPID >/dev/null
+		record -- /usr/bin/python3 -c 'sum(range(20_000_000))'
+	EOF
+	expect 'waits | map(.preempted_by.comm) | (index("stallctl-helper") != null), (index("exe") | equals(null))'
 }
 
 # bats test_tags=one-kernel
