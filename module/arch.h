@@ -54,6 +54,29 @@ static inline u64 ss_first_argument(const struct pt_regs *regs)
 	return regs->di;
 }
 
+static inline u64 ss_second_argument(const struct pt_regs *regs)
+{
+	return regs->si;
+}
+
+/* The registers describe a call only until it has a result, which a restart also is. */
+static inline int ss_call_number(const struct task_struct *task, const struct pt_regs *regs)
+{
+	if (regs->orig_ax > S16_MAX || regs->ax != -ENOSYS)
+		return STALLSNOOP_NO_CALL;
+	return task->thread_info.status & TS_COMPAT ? STALLSNOOP_32_BIT_CALL : regs->orig_ax;
+}
+
+static inline void ss_call_arguments(u64 *out, const struct pt_regs *regs)
+{
+	out[0] = regs->di;
+	out[1] = regs->si;
+	out[2] = regs->dx;
+	out[3] = regs->r10;
+	out[4] = regs->r8;
+	out[5] = regs->r9;
+}
+
 /* Of a task that is off its CPU. */
 static inline unsigned long ss_saved_sp(const struct task_struct *task)
 {

@@ -30,6 +30,22 @@ static const struct ss_kernel_stack *kernel_stack(struct ss_captures *captures,
 	return stack;
 }
 
+/* Here, since the switch to a thread cannot yet read its memory. */
+static void read_timeout(const struct ss_settings *settings, struct stallsnoop_stack *stack,
+			 const struct pt_regs *regs)
+{
+	unsigned int which = ss_call_traits(settings, ss_call_number(current, regs)) &
+			     STALLSNOOP_CALL_TIMEOUT_ARGUMENT;
+	u64 arguments[STALLSNOOP_CALL_ARGUMENTS];
+
+	if (!which || which > STALLSNOOP_CALL_ARGUMENTS)
+		return;
+	ss_call_arguments(arguments, regs);
+	if (arguments[which - 1] && ss_read_user(stack->timeout, arguments[which - 1],
+						 sizeof(stack->timeout)) == sizeof(stack->timeout))
+		stack->header.flags |= STALLSNOOP_STACK_TIMEOUT;
+}
+
 static void write_stack(struct ss_cpu *cpu, const struct ss_request *request, struct pt_regs *regs)
 {
 	const struct ss_kernel_stack *kernel = kernel_stack(&cpu->captures, request);
@@ -47,8 +63,10 @@ static void write_stack(struct ss_cpu *cpu, const struct ss_request *request, st
 	stack->pid = current->tgid;
 	stack->kernel_depth = depth;
 	memcpy(stack->data, kernel->frames, depth * sizeof(*kernel->frames));
-	if (budget)
+	if (budget) {
 		size += ss_copy_user_stack(cpu, stack, regs, &stack->data[depth], budget);
+		read_timeout(&cpu->recording->settings, stack, regs);
+	}
 	stack->header.size = size;
 	ss_ring_commit(&cpu->ring, &stack->header);
 }

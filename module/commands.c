@@ -99,6 +99,9 @@ static int parse_settings(struct ss_settings *settings, struct genl_info *info)
 		.resume_signals = u64_or_zero(info, STALLSNOOP_A_RESUME_SIGNALS),
 		.max_rate = u32_or_zero(info, STALLSNOOP_A_MAX_RATE),
 	};
+	if (info->attrs[STALLSNOOP_A_CALLS])
+		nla_memcpy(settings->calls, info->attrs[STALLSNOOP_A_CALLS],
+			   sizeof(settings->calls));
 	if (!settings->wait_period_ns != !settings->runqueue_period_ns)
 		return ss_refuse(info, -EINVAL, "give both wait periods or neither");
 	if (max3(settings->wait_period_ns, settings->runqueue_period_ns,

@@ -141,6 +141,15 @@ static inline struct file *ss_get_program(struct mm_struct *mm)
 	return file;
 }
 
+/* Timers expire in hard interrupts, or under PREEMPT_RT in a thread that does little else. */
+static __always_inline bool ss_may_be_timer(void)
+{
+	if (IS_ENABLED(CONFIG_PREEMPT_RT) && current->flags & PF_KTHREAD &&
+	    !memcmp(current->comm, "ktimers/", 8))
+		return true;
+	return in_hardirq();
+}
+
 #define SS_MAX_GROUP_DEPTH 32
 
 /* For a runnable task, with its runqueue locked. A quota dequeues the group, not its tasks. */

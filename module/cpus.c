@@ -25,7 +25,7 @@ u64 ss_spare_bytes(void)
 u64 ss_cpus_bytes(void)
 {
 	return (u64)num_online_cpus() * ss_ring_kb * SZ_1K + ss_cursors_size() + ss_heads_size() +
-	       num_possible_cpus() * sizeof(struct ss_cpu);
+	       num_possible_cpus() * (sizeof(struct ss_cpu) + sizeof(struct ss_budgets));
 }
 
 int ss_cpu_provide_ring(struct ss_cpu *cpu)
@@ -103,13 +103,15 @@ int ss_cpus_init(struct ss_recording *recording)
 	if (!recording->cursors || !recording->heads)
 		return -ENOMEM;
 	recording->cpus = alloc_percpu(struct ss_cpu);
-	if (!recording->cpus)
+	recording->budgets = alloc_percpu(struct ss_budgets);
+	if (!recording->cpus || !recording->budgets)
 		return -ENOMEM;
 	for_each_possible_cpu(id) {
 		struct ss_cpu *cpu = per_cpu_ptr(recording->cpus, id);
 
 		cpu->recording = recording;
 		cpu->id = id;
+		cpu->budgets = per_cpu_ptr(recording->budgets, id);
 		ss_captures_init(&cpu->captures);
 		ss_ring_init(&cpu->ring, &recording->heads[id], &recording->cursors[id].tail,
 			     &recording->readers);
@@ -132,6 +134,7 @@ void ss_cpus_destroy(struct ss_recording *recording)
 	/* An interrupt still reads its irq_work just after marking it done. */
 	if (IS_ENABLED(CONFIG_PREEMPT_RT))
 		synchronize_rcu();
+	free_percpu(recording->budgets);
 	free_percpu(recording->cpus);
 	vfree(recording->heads);
 	vfree(recording->cursors);

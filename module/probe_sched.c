@@ -3,20 +3,13 @@
  * The hot path. These probes may hold a runqueue lock or pi_lock, so nothing here sleeps or wakes a
  * task. Only a thread's death writes memory that all CPUs share.
  */
-#include <linux/cgroup.h>
 #include <trace/events/sched.h>
 
 #include "arch.h"
 #include "compat.h"
 #include "probes.h"
 #include "target.h"
-
-/* A wait this many times its thread's mean is spared by the rate limit. */
-#define UNUSUAL_FACTOR 8
-
-struct off_cpu {
-	u64 blocked_ns, runqueue_ns, throttled_ns;
-};
+#include "waits.h"
 
 static __always_inline void begin_update(struct ss_thread *thread)
 {
@@ -44,79 +37,6 @@ static __always_inline void note_queued(struct ss_cpu *cpu, struct ss_thread *th
 		WRITE_ONCE(cpu->waiter, thread);
 }
 
-/*
- * The rate limit exists for threads that wait all the time, and should not hide the one long
- * stall among them. Sparing that one adds no bias: the choice does not use the random number.
- */
-static __always_inline u32 period_shift(struct ss_cpu *cpu, struct ss_limiter *limiter,
-					const struct ss_thread *thread, u64 length_ns, u64 now)
-{
-	const struct ss_settings *settings = &cpu->recording->settings;
-	u32 shift = ss_limiter_shift(limiter, now);
-
-	if (!shift || length_ns < settings->wait_period_ns || shift == SS_MAX_SHIFT)
-		return shift;
-	if (limiter->spared > settings->max_rate / 4)
-		return shift;
-	if (div64_u64(thread->totals.blocked_ns + thread->totals.runqueue_ns,
-		      thread->switches ?: 1) > length_ns / UNUSUAL_FACTOR)
-		return shift;
-	return 0;
-}
-
-static __always_inline void charge(struct ss_limiter *limiter, u32 shift)
-{
-	if (shift < limiter->shift)
-		limiter->spared++;
-	else
-		ss_limiter_charge(limiter);
-}
-
-static noinline void report_wait(struct ss_cpu *cpu, struct ss_thread *thread,
-				 struct task_struct *task, const struct off_cpu *off, u32 shift,
-				 u64 now)
-{
-	struct ss_recording *recording = cpu->recording;
-	const struct ss_settings *settings = &recording->settings;
-	bool slept = thread->state == SS_ASLEEP;
-	struct stallsnoop_wait *wait;
-
-	charge(&cpu->wait_limiter, shift);
-	if (shift > cpu->ring.shared->wait_shift)
-		WRITE_ONCE(cpu->ring.shared->wait_shift, shift);
-	wait = ss_ring_reserve(&cpu->ring, STALLSNOOP_RECORD_WAIT, sizeof(*wait), now);
-	if (!wait)
-		return;
-	memset((char *)wait + sizeof(wait->header), 0, sizeof(*wait) - sizeof(wait->header));
-	wait->header.flags = thread->wait_flags;
-	ss_name_task(&wait->task, task);
-	wait->blocked_ns = off->blocked_ns;
-	wait->runqueue_ns = off->runqueue_ns;
-	wait->throttled_ns = off->throttled_ns;
-	wait->weight_ns =
-		ss_sample_pair_weight(off->blocked_ns, settings->wait_period_ns << shift,
-				      off->runqueue_ns, settings->runqueue_period_ns << shift);
-	if (slept && thread->woken_ns) {
-		wait->waker_stack_id = thread->waker_stack_id;
-		if (thread->waker.tid)
-			wait->waker = thread->waker;
-		else
-			wait->header.flags |= STALLSNOOP_WAIT_INTERRUPT;
-	}
-	wait->cpu = thread->queued_cpu;
-	ss_history_blame(&per_cpu_ptr(recording->cpus, wait->cpu)->history, now - off->runqueue_ns,
-			 now, wait);
-	rcu_read_lock();
-	wait->cgroup_id = cgroup_id(task_dfl_cgroup(task));
-	rcu_read_unlock();
-	/* A thread preempted in user space has only the interrupt on its kernel stack. */
-	if (slept || ss_in_syscall(task_pt_regs(task)))
-		wait->stack_id = ss_capture_resuming(cpu, task, now);
-	else
-		wait->stack_id = ss_capture_later(cpu, task, false, now);
-	ss_ring_commit(&cpu->ring, &wait->header);
-}
-
 /* A thread that was already queued when a sibling spent the quota is throttled from then on. */
 static __always_inline u64 throttled_part(const struct ss_cpu *queue,
 					  const struct ss_thread *thread,
@@ -133,11 +53,11 @@ static __always_inline u64 throttled_part(const struct ss_cpu *queue,
 }
 
 /* @queue is the CPU that the thread waited for. */
-static __always_inline struct off_cpu time_off_cpu(const struct ss_cpu *queue,
-						   const struct ss_thread *thread,
-						   const struct task_struct *task, u64 now)
+static __always_inline struct ss_off_cpu time_off_cpu(const struct ss_cpu *queue,
+						      const struct ss_thread *thread,
+						      const struct task_struct *task, u64 now)
 {
-	struct off_cpu off = { .runqueue_ns = ss_elapsed(thread->since_ns, now) };
+	struct ss_off_cpu off = { .runqueue_ns = ss_elapsed(thread->since_ns, now) };
 
 	if (thread->state == SS_ASLEEP) {
 		u64 woken = READ_ONCE(thread->woken_ns) ?: now;
@@ -149,30 +69,23 @@ static __always_inline struct off_cpu time_off_cpu(const struct ss_cpu *queue,
 	return off;
 }
 
-static __always_inline bool is_kept(const struct ss_settings *settings,
-				    const struct ss_thread *thread, const struct off_cpu *off,
-				    u32 shift)
+static __always_inline bool needs_a_look(const struct ss_settings *settings,
+					 const struct ss_thread *thread, struct task_struct *task,
+					 const struct ss_off_cpu *off)
 {
-	return ss_sample_keeps(thread->random, off->blocked_ns,
-			       settings->wait_period_ns << shift) ||
-	       ss_sample_keeps(thread->random, off->runqueue_ns,
-			       settings->runqueue_period_ns << shift);
+	return ss_sample_keeps(thread->random, off->blocked_ns, settings->wait_period_ns) ||
+	       ss_sample_keeps(thread->random, off->runqueue_ns, settings->runqueue_period_ns) ||
+	       thread->repeat.timeouts ||
+	       ss_wait_timed_out(settings, thread, task, off->blocked_ns);
 }
 
 /* Works the times out again, so that the usual switch keeps them in registers. */
-static noinline void sample_wait(struct ss_cpu *cpu, const struct ss_cpu *queue,
-				 struct ss_thread *thread, struct task_struct *task, u64 now)
+static noinline void look_at_wait(struct ss_cpu *cpu, const struct ss_cpu *queue,
+				  struct ss_thread *thread, struct task_struct *task, u64 now)
 {
-	const struct ss_settings *settings = &cpu->recording->settings;
-	struct off_cpu off = time_off_cpu(queue, thread, task, now);
-	u32 shift;
+	struct ss_off_cpu off = time_off_cpu(queue, thread, task, now);
 
-	if (!thread->traced)
-		return;
-	shift = period_shift(cpu, &cpu->wait_limiter, thread, off.blocked_ns + off.runqueue_ns,
-			     now);
-	if (is_kept(settings, thread, &off, shift))
-		report_wait(cpu, thread, task, &off, shift, now);
+	ss_wait_ended(cpu, thread, task, &off, now);
 }
 
 static __always_inline void switch_in(struct ss_cpu *cpu, struct ss_thread *thread,
@@ -180,7 +93,7 @@ static __always_inline void switch_in(struct ss_cpu *cpu, struct ss_thread *thre
 {
 	const struct ss_settings *settings = &cpu->recording->settings;
 	struct ss_cpu *queue = cpu;
-	struct off_cpu off;
+	struct ss_off_cpu off;
 
 	if (unlikely(thread->queued_cpu != cpu->id))
 		queue = per_cpu_ptr(cpu->recording->cpus, thread->queued_cpu);
@@ -188,9 +101,8 @@ static __always_inline void switch_in(struct ss_cpu *cpu, struct ss_thread *thre
 		WRITE_ONCE(queue->waiter, NULL);
 
 	off = time_off_cpu(queue, thread, task, now);
-	/* What the base periods do not keep, longer ones would not. */
-	if (unlikely(is_kept(settings, thread, &off, 0)) && settings->wait_period_ns)
-		sample_wait(cpu, queue, thread, task, now);
+	if (unlikely(needs_a_look(settings, thread, task, &off)) && settings->wait_period_ns)
+		look_at_wait(cpu, queue, thread, task, now);
 
 	begin_update(thread);
 	thread->totals.blocked_ns += off.blocked_ns;
@@ -228,6 +140,8 @@ static __always_inline void switch_out(struct ss_cpu *cpu, struct ss_thread *thr
 		thread->wait_flags = ss_sleep_flags(task);
 		WRITE_ONCE(thread->throttled, false);
 	}
+	if (unlikely(thread->repeat.until_ns))
+		ss_wait_after_timeout(cpu, thread, task, state & TASK_INTERRUPTIBLE, now);
 	end_update(thread, state == TASK_RUNNING ? SS_PREEMPTED : SS_ASLEEP, now);
 
 	if (unlikely(state == TASK_DEAD))
@@ -254,51 +168,27 @@ static void on_switch(void *data, bool preempt, struct task_struct *prev,
 	ss_history_add(&cpu->history, next, now);
 }
 
-/*
- * Uses the number that the resume will use, so a kept wait usually has its waker's stack. Wakers
- * have a limit of their own, since the waits may all end, and be charged, on other CPUs.
- */
-static noinline u64 capture_waker(struct ss_recording *recording, const struct ss_thread *thread,
-				  u64 random, u64 blocked_ns, u64 now)
-{
-	unsigned long flags;
-	struct ss_cpu *cpu;
-	u64 stack_id = 0;
-	u32 shift;
-
-	local_irq_save(flags);
-	cpu = this_cpu_ptr(recording->cpus);
-	shift = max(period_shift(cpu, &cpu->wait_limiter, thread, blocked_ns, now),
-		    period_shift(cpu, &cpu->waker_limiter, thread, blocked_ns, now));
-	if (ss_sample_keeps(random, blocked_ns, recording->settings.wait_period_ns << shift)) {
-		u64 last_id = cpu->captures.last_waker_id;
-
-		stack_id = ss_capture_waker(cpu, now);
-		if (stack_id != last_id)
-			charge(&cpu->waker_limiter, shift);
-	}
-	local_irq_restore(flags);
-	return stack_id;
-}
-
-static __always_inline void note_waker(struct ss_recording *recording, struct ss_thread *thread)
+/* Uses the random number that the resume will use. */
+static __always_inline void note_waker(struct ss_recording *recording, struct ss_thread *thread,
+				       struct task_struct *task)
 {
 	u64 period = recording->settings.wait_period_ns, now = ss_now();
-	u64 random, blocked_ns;
+	u64 blocked_ns;
 
 	WRITE_ONCE(thread->woken_ns, now);
-	thread->waker_stack_id = 0;
 	if (!in_task() || is_idle_task(current)) {
-		thread->waker.tid = 0;
+		thread->woken_by = ss_may_be_timer() ? SS_BY_TIMER : SS_BY_INTERRUPT;
 		return;
 	}
+	thread->woken_by = SS_BY_TASK;
+	thread->waker_stack_id = 0;
 	ss_name_task(&thread->waker, current);
 
-	random = READ_ONCE(thread->random);
-	blocked_ns = ss_elapsed(READ_ONCE(thread->since_ns), now);
-	if (unlikely(ss_sample_keeps(random, blocked_ns, period)) && period &&
+	blocked_ns =
+		ss_elapsed(READ_ONCE(thread->since_ns), now) + READ_ONCE(thread->repeat.earlier_ns);
+	if (unlikely(ss_sample_keeps(READ_ONCE(thread->random), blocked_ns, period)) && period &&
 	    READ_ONCE(thread->state) == SS_ASLEEP && READ_ONCE(thread->traced))
-		thread->waker_stack_id = capture_waker(recording, thread, random, blocked_ns, now);
+		ss_wait_woken(recording, thread, task, blocked_ns, now);
 }
 
 /* In the waker's context, unlike sched_wakeup. */
@@ -308,7 +198,7 @@ static void on_waking(void *data, struct task_struct *task)
 	struct ss_thread *thread = ss_threads_find(&recording->threads, task);
 
 	if (thread)
-		note_waker(recording, thread);
+		note_waker(recording, thread, task);
 }
 
 /* The task is queued by now, so this is where its CPU and its quota show. */

@@ -27,8 +27,20 @@ struct event {
 	int signal;
 	u16 flags;
 	bool with_stack;
+	u64 delay_ns; /* since it was sent */
 	u64 time_ns;
 };
+
+/* A thread that was unusually slow to take its signal is rare, and so keeps its stack. */
+static u32 ask_for_stack(struct ss_cpu *cpu, const struct event *event)
+{
+	u32 kind = event->signal << 16 | event->flags;
+	struct ss_offer offer = { ss_mix(current->tgid, kind), ss_mix(kind, 0),
+				  1 + event->delay_ns / NSEC_PER_MSEC };
+
+	return ss_budget_offer(&cpu->budgets->pause_stacks, &cpu->budgets->classes, &offer,
+			       event->time_ns);
+}
 
 static void report(struct ss_recording *recording, const struct event *event)
 {
@@ -46,11 +58,10 @@ static void report(struct ss_recording *recording, const struct event *event)
 		ss_name_task(&record->target, event->target);
 		ss_thread_totals(event->thread, event->time_ns, &record->totals);
 		ss_thread_totals(event->target_thread, event->time_ns, &record->target_totals);
-		record->stack_id = event->with_stack ?
-					   ss_capture_later(cpu, current, false, event->time_ns) :
-					   0;
+		record->factor = event->with_stack ? ask_for_stack(cpu, event) : 0;
+		record->stack_id =
+			record->factor ? ss_capture_later(cpu, current, false, event->time_ns) : 0;
 		record->signal = event->signal;
-		record->reserved = 0;
 		ss_ring_commit(&cpu->ring, &record->header);
 	}
 	local_irq_restore(flags);
@@ -83,6 +94,10 @@ static void on_generate(void *data, int signal, struct kernel_siginfo *info,
 	event.with_stack = is_in(recording->settings.stop_signals, signal) &&
 			   (signal != sender->last_signal_sent ||
 			    ss_elapsed(sender->last_send_ns, event.time_ns) > ROUND_GAP_NS);
+	if (event.with_stack)
+		event.flags |= STALLSNOOP_SIGNAL_FIRST;
+	if (!(event.flags & STALLSNOOP_SIGNAL_MERGED))
+		receiver->signalled_ns = event.time_ns;
 	sender->last_signal_sent = signal;
 	sender->last_send_ns = event.time_ns;
 	report(recording, &event);
@@ -126,6 +141,7 @@ static void on_deliver(void *data, int signal, struct kernel_siginfo *info,
 	event.with_stack = stops_thread(&recording->settings, thread, signal);
 	thread->stopped_by = event.with_stack ? signal : 0;
 	event.time_ns = ss_now();
+	event.delay_ns = ss_elapsed(thread->signalled_ns, event.time_ns);
 	report(recording, &event);
 }
 

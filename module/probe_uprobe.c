@@ -71,18 +71,47 @@ static u32 fetch_texts(const struct ss_probe_spec *spec, struct stallsnoop_hit *
 	return ALIGN(used, 8);
 }
 
-/* Returns the weight, or 0 if the hit is not kept. */
-static u64 sample(struct ss_cpu *cpu, struct ss_thread *thread, u64 size, u64 period, u64 now)
+/* Forks of a server share their sites, as in waits.c. */
+static u32 site_of(const struct ss_probe *probe, struct pt_regs *regs, u64 detail)
 {
-	u32 shift = ss_limiter_shift(&cpu->probe_limiter, now);
-	u64 random = ss_random(~thread->random_stream, thread->sampled_hits++);
+	u64 caller = 0;
 
-	if (!ss_sample_keeps(random, size, period << shift))
+	ss_return_address(&caller, regs);
+	return ss_mix(caller ^ (u64)probe, detail);
+}
+
+/* Returns for how many hits of its size it stands, or 0 if it is not kept. */
+static u32 sample(struct ss_cpu *cpu, const struct ss_probe *probe, struct ss_thread *thread,
+		  struct pt_regs *regs, u64 size, u64 now)
+{
+	struct ss_offer offer = { .kind = ss_mix((u64)probe, 0), .size = size };
+
+	if (!ss_sample_keeps(ss_random(~thread->random_stream, thread->sampled_hits++), size,
+			     probe->spec.period))
 		return 0;
-	ss_limiter_charge(&cpu->probe_limiter);
-	if (shift > cpu->ring.shared->probe_shift)
-		WRITE_ONCE(cpu->ring.shared->probe_shift, shift);
-	return ss_sample_weight(size, period << shift);
+	offer.site = site_of(probe, regs, ss_thread_pointer(current) - user_stack_pointer(regs));
+	return ss_budget_offer(&cpu->budgets->sampled_hits, &cpu->budgets->classes, &offer, now);
+}
+
+/* A first argument that is a small number is a reason, and a rare reason keeps its stack. */
+static u32 ask_for_stack(struct ss_cpu *cpu, const struct ss_probe *probe, struct ss_thread *thread,
+			 const struct hit *hit, u64 now)
+{
+	u32 site = ss_mix((u64)probe + current->tgid, min_t(u64, hit->arguments[0], U8_MAX));
+	struct ss_offer offer = { site, site, 1 };
+	u32 factor =
+		ss_budget_offer(&cpu->budgets->pause_stacks, &cpu->budgets->classes, &offer, now);
+
+	thread->stack_refused_ns = factor ? 0 : now;
+	return factor;
+}
+
+static u32 ask_for_late_stack(struct ss_thread *thread, u64 now)
+{
+	u64 refused_ns = thread->stack_refused_ns;
+
+	thread->stack_refused_ns = 0;
+	return refused_ns && ss_elapsed(refused_ns, now) >= STALLSNOOP_LATE_STACK_NS;
 }
 
 /* Interrupts are off. */
@@ -90,15 +119,23 @@ static void write_hit(struct ss_cpu *cpu, const struct ss_probe *probe, struct s
 		      struct pt_regs *regs, const struct hit *hit)
 {
 	bool is_entry = !(hit->flags & STALLSNOOP_HIT_RETURN);
+	u32 flags = is_entry ? probe->spec.flags : 0, factor = 0;
 	u64 now = ss_now(), weight = 0, stack_id = 0;
 	struct stallsnoop_hit *record;
 
 	if (probe->spec.period) {
-		weight = sample(cpu, thread, hit->size, probe->spec.period, now);
-		if (!weight)
+		factor = sample(cpu, probe, thread, regs, hit->size, now);
+		if (!factor)
 			return;
+		if (check_mul_overflow(ss_sample_weight(hit->size, probe->spec.period), (u64)factor,
+				       &weight))
+			weight = U64_MAX;
+	} else if (flags & STALLSNOOP_PROBE_STACK) {
+		factor = ask_for_stack(cpu, probe, thread, hit, now);
+	} else if (flags & STALLSNOOP_PROBE_LATE_STACK) {
+		factor = ask_for_late_stack(thread, now);
 	}
-	if (is_entry && probe->spec.flags & STALLSNOOP_PROBE_STACK)
+	if (factor && flags & (STALLSNOOP_PROBE_STACK | STALLSNOOP_PROBE_LATE_STACK))
 		stack_id = ss_capture_now(cpu, regs, false, now);
 	record = ss_ring_reserve(&cpu->ring, STALLSNOOP_RECORD_PROBE,
 				 sizeof(*record) + (is_entry ? probe->text_bytes : 0), now);
@@ -111,6 +148,8 @@ static void write_hit(struct ss_cpu *cpu, const struct ss_probe *probe, struct s
 	record->stack_id = stack_id;
 	record->frame = hit->frame;
 	record->weight = weight;
+	record->factor = factor;
+	record->reserved = 0;
 	memcpy(record->arguments, hit->arguments, sizeof(record->arguments));
 	if (is_entry)
 		record->header.size = sizeof(*record) + fetch_texts(&probe->spec, record);

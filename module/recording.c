@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/random.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
@@ -7,6 +8,9 @@
 #include "probes.h"
 #include "recording.h"
 #include "target.h"
+
+/* One pause by signals asks for a stack from every thread. */
+#define PAUSE_STACKS_FACTOR 4
 
 /* Probes compare the PIDs without the lock, and never follow them. */
 static struct slot {
@@ -172,19 +176,23 @@ void ss_recording_destroy(struct ss_recording *recording)
 	kfree(recording);
 }
 
+static void init_budgets(struct ss_budgets *budgets, u32 rate)
+{
+	u64 now = ss_now();
+
+	ss_budget_init(&budgets->waits, rate, get_random_u64(), now);
+	ss_budget_init(&budgets->sampled_hits, rate, get_random_u64(), now);
+	ss_budget_init(&budgets->pause_stacks, rate * PAUSE_STACKS_FACTOR, get_random_u64(), now);
+}
+
 int ss_recording_start(struct ss_recording *recording)
 {
 	unsigned int id;
 	int err;
 
 	lockdep_assert_held(&recording->lock);
-	for_each_possible_cpu(id) {
-		struct ss_cpu *cpu = per_cpu_ptr(recording->cpus, id);
-
-		ss_limiter_init(&cpu->wait_limiter, recording->settings.max_rate, ss_now());
-		ss_limiter_init(&cpu->waker_limiter, recording->settings.max_rate, ss_now());
-		ss_limiter_init(&cpu->probe_limiter, recording->settings.max_rate, ss_now());
-	}
+	for_each_possible_cpu(id)
+		init_budgets(per_cpu_ptr(recording->budgets, id), recording->settings.max_rate);
 	WRITE_ONCE(recording->state, SS_STARTED);
 
 	/* The scheduler first: no thread may enter the table before its exit can be seen. */

@@ -13,11 +13,11 @@
 #include <linux/timekeeping.h>
 #include <stallsnoop/netlink.h>
 
+#include "budget.h"
 #include "capture.h"
 #include "history.h"
 #include "names.h"
 #include "ring.h"
-#include "sampler.h"
 #include "threads.h"
 #include "tracepoints.h"
 
@@ -26,12 +26,18 @@
 /* The module's parameters, fixed once it has loaded. */
 extern unsigned int ss_ring_kb, ss_max_tasks, ss_max_recordings, ss_stack_bytes;
 
+/* Apart from struct ss_cpu, since one per-CPU allocation may take 32 KiB at most. */
+struct ss_budgets {
+	struct ss_budget waits, sampled_hits, pause_stacks;
+	struct ss_classes classes;
+};
+
 /* Touched only by its own CPU with interrupts off, unless noted. */
 struct ss_cpu {
 	struct ss_recording *recording;
 	unsigned int id;
 	struct ss_thread *running; /* the entry that the last switch found for the current task */
-	struct ss_limiter wait_limiter, waker_limiter, probe_limiter;
+	struct ss_budgets *budgets;
 	struct ss_ring ring;
 	struct ss_captures captures;
 
@@ -60,6 +66,7 @@ struct ss_settings {
 	u64 sample_period_ns; /* 0: no samples */
 	u64 stop_signals, resume_signals;
 	u32 max_rate;
+	u8 calls[STALLSNOOP_MAX_CALLS];
 };
 
 enum ss_recording_state {
@@ -71,6 +78,7 @@ enum ss_recording_state {
 struct ss_recording {
 	/* Constant while probes are attached. */
 	struct ss_cpu __percpu *cpus;
+	struct ss_budgets __percpu *budgets;
 	struct ss_settings settings;
 	struct ss_threads threads;
 	struct ss_target target;
@@ -117,6 +125,12 @@ static inline size_t ss_cursors_size(void)
 static inline size_t ss_heads_size(void)
 {
 	return PAGE_ALIGN(nr_cpu_ids * sizeof(struct stallsnoop_ring));
+}
+
+/* STALLSNOOP_CALL_* */
+static inline u8 ss_call_traits(const struct ss_settings *settings, unsigned int number)
+{
+	return number < STALLSNOOP_MAX_CALLS ? settings->calls[number] : 0;
 }
 
 static inline u64 ss_now(void)

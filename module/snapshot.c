@@ -6,9 +6,11 @@
 #include "coroutines.h"
 #include "snapshot.h"
 #include "target.h"
+#include "waits.h"
 
 /* The kernel stack that holds them may be freed at any time, and put_task_stack() is not ours. */
-static void read_registers(struct stallsnoop_snapshot *snapshot, struct task_struct *task)
+static void read_registers(struct stallsnoop_snapshot *snapshot, const struct ss_thread *thread,
+			   struct task_struct *task)
 {
 	struct pt_regs regs;
 
@@ -16,6 +18,7 @@ static void read_registers(struct stallsnoop_snapshot *snapshot, struct task_str
 	    copy_from_kernel_nofault(&regs, task_pt_regs(task), sizeof(regs)))
 		return;
 	ss_save_registers(snapshot->registers, &regs);
+	ss_describe_call(&snapshot->call, thread, task, &regs);
 	snapshot->stack_flags = ss_stack_flags(&regs);
 	snapshot->thread_pointer = ss_thread_pointer(task);
 }
@@ -32,7 +35,14 @@ static void describe_wait(struct stallsnoop_snapshot *snapshot, const struct ss_
 	snapshot->cpu = READ_ONCE(thread->queued_cpu);
 	snapshot->cgroup_id = cgroup_id(task_dfl_cgroup(task));
 	snapshot->namespace_tid = task_pid_nr_ns(task, task_active_pid_ns(task) ?: &init_pid_ns);
-	read_registers(snapshot, task);
+	snapshot->call.number = STALLSNOOP_NO_CALL;
+	read_registers(snapshot, thread, task);
+	if (READ_ONCE(thread->state) == SS_PREEMPTED)
+		snapshot->flags |= STALLSNOOP_WAIT_PREEMPTED;
+	snapshot->flags |= READ_ONCE(thread->repeat.flags);
+	snapshot->weight_ns =
+		snapshot->blocked_ns + snapshot->runqueue_ns + READ_ONCE(thread->repeat.blocked_ns);
+	snapshot->blocked_ns += snapshot->call.earlier_ns;
 }
 
 /* Under RCU and the table's lock. A task leaves the table before it is freed. */
@@ -64,8 +74,10 @@ static bool is_wanted(const struct ss_thread *thread, u64 waiting_since_ns)
 {
 	if (!READ_ONCE(thread->traced))
 		return false;
-	return !waiting_since_ns || (READ_ONCE(thread->state) != SS_RUNNING &&
-				     READ_ONCE(thread->since_ns) <= waiting_since_ns);
+	return !waiting_since_ns ||
+	       (READ_ONCE(thread->state) != SS_RUNNING &&
+		READ_ONCE(thread->since_ns) - READ_ONCE(thread->repeat.earlier_ns) <=
+			waiting_since_ns);
 }
 
 bool ss_snapshot_next(struct ss_recording *recording, u64 waiting_since_ns, u32 *cursor,

@@ -3,6 +3,7 @@
 #include <linux/random.h>
 #include <linux/vmalloc.h>
 
+#include "recall.h"
 #include "sampler.h"
 #include "threads.h"
 
@@ -14,7 +15,7 @@
 u64 ss_threads_bytes(u32 capacity)
 {
 	return roundup_pow_of_two(capacity * SLOTS_PER_THREAD) * sizeof(struct ss_slot) +
-	       capacity * sizeof(struct ss_thread);
+	       capacity * (sizeof(struct ss_thread) + sizeof(struct ss_memory));
 }
 
 int ss_threads_init(struct ss_threads *threads, u32 capacity)
@@ -28,12 +29,14 @@ int ss_threads_init(struct ss_threads *threads, u32 capacity)
 	/* The spare slots at the end save probing from wrapping around. */
 	threads->slots = vzalloc(array_size(BIT(bits) + MAX_REACH, sizeof(*threads->slots)));
 	threads->entries = vzalloc(array_size(capacity, sizeof(*threads->entries)));
-	return threads->slots && threads->entries ? 0 : -ENOMEM;
+	threads->memories = vzalloc(array_size(capacity, sizeof(*threads->memories)));
+	return threads->slots && threads->entries && threads->memories ? 0 : -ENOMEM;
 }
 
 /* Also after a failed init. */
 void ss_threads_destroy(struct ss_threads *threads)
 {
+	vfree(threads->memories);
 	vfree(threads->entries);
 	vfree(threads->slots);
 }

@@ -18,6 +18,26 @@ enum ss_thread_state {
 	SS_ASLEEP, /* until it runs again; woken_ns tells whether it is queued by now */
 };
 
+/* In this order. */
+enum ss_waker {
+	SS_BY_INTERRUPT,
+	SS_BY_TIMER,
+	SS_BY_TASK,
+	SS_BY_TASK_WHO_DECIDED, /* and has set the factor */
+};
+
+/* A wait that has timed out, and has been or may be taken up again. All 0 otherwise. */
+struct ss_repeat {
+	u64 until_ns; /* while the thread runs: how soon it must wait again */
+	u64 earlier_ns; /* from the wait's start to that of its current piece */
+	u32 timeouts;
+	u32 object; /* the call, its site and what it waits on */
+	u64 start_ns;
+	u64 blocked_ns; /* in the pieces that have ended */
+	u64 reported_ns; /* the time of the last piece's record, if it has one */
+	u16 flags;
+};
+
 struct ss_thread {
 	/* Written by the scheduler's probes, under the lock of the thread's runqueue. */
 	u32 sequence; /* odd while the totals change */
@@ -29,6 +49,7 @@ struct ss_thread {
 	struct stallsnoop_totals totals;
 	u64 random; /* for the wait that its last switch began */
 	u32 queued_cpu;
+	struct ss_repeat repeat;
 
 	/* Written under the table's lock. */
 	bool traced; /* false once it has left the target; its totals go on */
@@ -40,10 +61,15 @@ struct ss_thread {
 	/* Written by its waker, perhaps before the thread has left its CPU. */
 	u64 woken_ns;
 	u64 waker_stack_id;
-	struct stallsnoop_task waker; /* tid 0: an interrupt */
+	struct stallsnoop_task waker; /* if a task */
+	const struct ss_thread *waker_thread; /* if that decided, and the wait was long */
+	u16 factor;
+	u8 woken_by;
 
 	/* Written by the thread itself. */
 	u64 last_send_ns;
+	u64 signalled_ns; /* by the sender, under siglock */
+	u64 stack_refused_ns; /* at a probe that asked for one; 0 if it got it */
 	u8 last_signal_sent, stopped_by;
 	bool signalled; /* by any thread, under siglock: a send was reported and may be pending */
 	u32 sampled_hits;
@@ -62,6 +88,7 @@ struct ss_slot {
 struct ss_threads {
 	struct ss_slot *slots;
 	struct ss_thread *entries;
+	struct ss_memory *memories; /* one for each entry */
 	u32 hash_shift;
 	u32 capacity;
 
@@ -142,9 +169,12 @@ static inline u16 ss_sleep_flags(const struct task_struct *task)
 
 	if (state & (TASK_UNINTERRUPTIBLE | TASK_RTLOCK_WAIT))
 		flags |= STALLSNOOP_WAIT_UNINTERRUPTIBLE;
-	if (state & (__TASK_STOPPED | __TASK_TRACED | TASK_FROZEN) || task->frozen)
-		flags |= STALLSNOOP_WAIT_STOPPED;
-	return flags;
+	if (likely(!(state & (__TASK_STOPPED | __TASK_TRACED | TASK_FROZEN)) && !task->frozen))
+		return flags;
+	/* The freezer counts the other two as frozen as well. */
+	if (state & __TASK_TRACED)
+		return flags | STALLSNOOP_WAIT_DEBUGGED;
+	return flags | (state & __TASK_STOPPED ? STALLSNOOP_WAIT_STOPPED : STALLSNOOP_WAIT_FROZEN);
 }
 
 #endif

@@ -41,6 +41,20 @@ teardown() {
 	[[ ! -e $GUEST/failed ]] && guest end_test
 }
 
+# in_exact_guest NAME: runs standard input in a further guest, whose clock counts instructions. There
+# "in_directory DIR" begins a recording whose files end up in $GUEST-NAME/share/DIR.
+in_exact_guest() {
+	local exact=$GUEST-$1 status=0
+
+	rm -rf "$exact/share"
+	"$TREE/scripts/vm" --kernel "$KERNEL" --icount start "$exact"
+	GUEST=$exact OUT=none guest 'insmod "$STALLSNOOP_KO"
+		in_directory() { OUT=$STALLSNOOP_SHARE/$1 && mkdir "$OUT" "/run/work/$1" && cd "/run/work/$1"; }
+		'"$(cat)" || status=$?
+	"$TREE/scripts/vm" stop "$exact"
+	return "$status"
+}
+
 # record ARGUMENT...: "stallctl record" into capture.db; what the command prints goes to account.
 record() {
 	guest "record ${*@Q}"

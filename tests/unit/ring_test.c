@@ -102,7 +102,7 @@ static void take_gap(const struct stallsnoop_gap *gap)
 		seen.gap_records++;
 }
 
-static bool take(void *context, const struct stallsnoop_header *record)
+static bool take(void *context, const struct stallsnoop_header *record, bool is_urgent)
 {
 	const uint8_t *bytes = (const void *)record;
 	u64 number = record->time_ns;

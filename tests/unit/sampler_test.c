@@ -10,7 +10,6 @@
 #define PERIOD 10000000ULL
 #define SEEDS 3
 #define EVENTS 1800000
-#define RATE 2000
 
 struct tally {
 	__u64 exact, sampled, kept;
@@ -140,7 +139,7 @@ static void waits_of_two_parts(void **state)
 
 static void extremes(void **state)
 {
-	__u64 longest = STALLSNOOP_MAX_PERIOD << SS_MAX_SHIFT;
+	__u64 longest = STALLSNOOP_MAX_PERIOD;
 
 	assert_false(ss_sample_keeps(0, 0, PERIOD));
 	assert_true(ss_sample_keeps(0, 1, longest));
@@ -151,66 +150,6 @@ static void extremes(void **state)
 			 2 * longest);
 }
 
-struct limited_cpu {
-	struct ss_limiter limiter;
-	struct tally tally;
-	__u64 stream, events, now;
-	unsigned int changes;
-};
-
-/* Returns how many events were kept. */
-static __u64 run_second(struct limited_cpu *cpu, int events, __u64 size)
-{
-	__u64 before = cpu->tally.kept;
-
-	for (int i = 0; i < events; i++) {
-		__u32 last = cpu->limiter.shift;
-		__u32 shift = ss_limiter_shift(&cpu->limiter, cpu->now + i * (NS_PER_S / events));
-
-		if (offer(&cpu->tally, ss_random(cpu->stream, cpu->events++), size,
-			  PERIOD << shift))
-			ss_limiter_charge(&cpu->limiter);
-		cpu->changes += cpu->limiter.shift != last;
-	}
-	cpu->now += NS_PER_S;
-	return cpu->tally.kept - before;
-}
-
-static void the_total_holds_while_the_period_changes(void **state)
-{
-	static const double loads[] = { 0.2, 8, 8, 2, 0.5, 0.1, 4 }; /* times the limit */
-
-	for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++) {
-		struct limited_cpu cpu = { .stream = stream_of(SEEDS + 3, i) };
-
-		ss_limiter_init(&cpu.limiter, RATE, 0);
-		for (int second = 0; second < 280; second++) {
-			double load = loads[second % G_N_ELEMENTS(loads)];
-			int events = (int)(load * RATE / MIN(sizes[i], 1));
-
-			assert_in_range(run_second(&cpu, events, periods(sizes[i])), 1, 2 * RATE);
-		}
-		assert_true(cpu.changes > 200);
-		assert_true(cpu.tally.kept < 280 * RATE);
-		assert_unbiased(&cpu.tally);
-	}
-}
-
-static void the_period_recovers_after_a_flood(void **state)
-{
-	struct limited_cpu cpu = {};
-
-	ss_limiter_init(&cpu.limiter, RATE, 0);
-	run_second(&cpu, 200 * RATE, PERIOD);
-	assert_true(cpu.limiter.shift >= 6);
-	for (int second = 0; second < 4; second++)
-		run_second(&cpu, RATE / 10, PERIOD);
-	assert_int_equal(run_second(&cpu, RATE / 10, PERIOD), RATE / 10);
-
-	ss_limiter_init(&cpu.limiter, 0, cpu.now);
-	assert_int_equal(run_second(&cpu, 200 * RATE, PERIOD), 200 * RATE);
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -218,10 +157,7 @@ int main(void)
 		cmocka_unit_test_teardown(each_step_of_a_cycle_gets_its_share, print_worst_error),
 		cmocka_unit_test_teardown(short_lived_threads_lose_nothing, print_worst_error),
 		cmocka_unit_test_teardown(waits_of_two_parts, print_worst_error),
-		cmocka_unit_test_teardown(the_total_holds_while_the_period_changes,
-					  print_worst_error),
 		cmocka_unit_test(extremes),
-		cmocka_unit_test(the_period_recovers_after_a_flood),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -77,7 +77,7 @@ static void refuse_bad_probes(struct recording *recording, int program)
 	refused(tell(recording, ADD_PROBE, file, U64(OFFSET, -1)), EINVAL);
 	refused(tell(recording, ADD_PROBE, file, offset, U64(SEMAPHORE_OFFSET, -2)), EINVAL);
 	refused(tell(recording, ADD_PROBE, file, offset, U64(SEMAPHORE_OFFSET, 1)), EINVAL);
-	refused(tell(recording, ADD_PROBE, file, offset, U32(PROBE_FLAGS, 4)), EINVAL);
+	refused(tell(recording, ADD_PROBE, file, offset, U32(PROBE_FLAGS, 8)), EINVAL);
 	refused(tell(recording, ADD_PROBE, file, offset, U64(PROBE_PERIOD, 1)), EINVAL);
 	refused(tell(recording, ADD_PROBE, file, offset, BYTES(ARGUMENTS, bad, 8)), EINVAL);
 	refused(tell(recording, ADD_PROBE, file, offset, BYTES(ARGUMENTS, bad, sizeof(bad))),

@@ -364,6 +364,8 @@ static void on_probe_end(struct pause_watch *watch, struct open_pause *pause,
 			 const struct pause_event *event)
 {
 	pause->probe_end_ns = event->time_ns;
+	/* A long pause that the budget refused a stack at its beginning gets one now. */
+	pause->stack = pause->stack ?: stack_get(event->stack);
 	credit_asker(watch, pause, event);
 	if (pause->pair && pause->pair->resume)
 		return;

@@ -231,8 +231,9 @@ whole system. IDs are the host's.
 	CPU samples a second; 0 for none (49).
 
 *--max-rate* _N_
-	Stacks a second on each CPU, for each of waits, wakers and allocations; 0
-	for no limit (50). Past it, their sampling gets sparser.
+	Stacks a second on each CPU, for each of waits, wakers and allocations, and
+	four times as many for pauses; 0 for no limit (50). Past it, rare events are
+	still all kept, and common ones are thinned.
 
 ## Pauses and symbols
 

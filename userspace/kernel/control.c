@@ -228,6 +228,7 @@ int control_start(struct control *control, const struct target *target,
 	nla_put_u32(request, STALLSNOOP_A_MAX_RATE, settings->max_rate);
 	nla_put_u64(request, STALLSNOOP_A_STOP_SIGNALS, settings->stop_signals);
 	nla_put_u64(request, STALLSNOOP_A_RESUME_SIGNALS, settings->resume_signals);
+	nla_put(request, STALLSNOOP_A_CALLS, sizeof(settings->calls), settings->calls);
 	return transact(control, request, NULL, NULL, error);
 }
 

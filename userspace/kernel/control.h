@@ -39,6 +39,7 @@ struct trace_settings {
 	int64_t wait_period_ns, runqueue_period_ns, sample_period_ns;
 	int64_t max_rate;
 	uint64_t stop_signals, resume_signals;
+	uint8_t calls[STALLSNOOP_MAX_CALLS];
 };
 
 struct probe_request {

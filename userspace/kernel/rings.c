@@ -112,6 +112,7 @@ bool record_is_valid(const struct stallsnoop_header *record)
 		[STALLSNOOP_RECORD_STACK] = sizeof(struct stallsnoop_stack),
 		[STALLSNOOP_RECORD_THREAD] = sizeof(struct stallsnoop_thread),
 		[STALLSNOOP_RECORD_WAIT] = sizeof(struct stallsnoop_wait),
+		[STALLSNOOP_RECORD_WITHDRAWAL] = sizeof(struct stallsnoop_withdrawal),
 		[STALLSNOOP_RECORD_SAMPLE] = sizeof(struct stallsnoop_sample),
 		[STALLSNOOP_RECORD_SIGNAL] = sizeof(struct stallsnoop_signal),
 		[STALLSNOOP_RECORD_PROBE] = sizeof(struct stallsnoop_hit),
@@ -141,7 +142,8 @@ static int64_t drain_records(struct rings *rings, unsigned int cpu, record_reade
 		const struct stallsnoop_header *record =
 			(const void *)(data + tail % rings->ring_size);
 
-		if (record_is_valid(record) && !read(context, record)) {
+		if (record_is_valid(record) &&
+		    !read(context, record, head - tail > rings->ring_size / 2)) {
 			left_at = (int64_t)record->time_ns;
 			break;
 		}
@@ -165,7 +167,7 @@ static void replace_lost_arrival(struct rings *rings, unsigned int cpu, record_r
 	if (lost == rings->cpus[cpu].lost_arrivals)
 		return;
 	record.header.time_ns = clock_now_ns();
-	if (read(context, &record.header))
+	if (read(context, &record.header, true))
 		rings->cpus[cpu].lost_arrivals = lost;
 }
 
@@ -187,7 +189,7 @@ int64_t rings_drain(struct rings *rings, record_reader *read, void *context)
 		gap.last_ns = __atomic_load_n(&ring->gap_last_ns, __ATOMIC_RELAXED);
 		left_at = drain_records(rings, cpu, read, context);
 		if (gap.header.time_ns)
-			read(context, &gap.header);
+			read(context, &gap.header, true);
 		replace_lost_arrival(rings, cpu, read, context);
 		whole_until = MIN(whole_until, MIN(left_at, pending_ns ?: INT64_MAX));
 	}
@@ -202,6 +204,7 @@ static enum loss loss_of(unsigned int type)
 	case STALLSNOOP_RECORD_THREAD:
 		return LOSS_THREAD;
 	case STALLSNOOP_RECORD_WAIT:
+	case STALLSNOOP_RECORD_WITHDRAWAL:
 		return LOSS_WAIT;
 	case STALLSNOOP_RECORD_SAMPLE:
 		return LOSS_CPU;
@@ -222,7 +225,6 @@ static int64_t load(const __u64 *counter)
 void rings_count(const struct rings *rings, struct stats *stats)
 {
 	struct counters *counters = &stats->counters;
-	int64_t wait_shift = 0, probe_shift = 0;
 
 	counters->records = rings->received;
 	counters->produced = 0;
@@ -233,9 +235,5 @@ void rings_count(const struct rings *rings, struct stats *stats)
 		counters->produced += load(&ring->produced);
 		for (unsigned int type = 0; type < STALLSNOOP_RECORD_TYPES; type++)
 			counters->lost[loss_of(type)] += load(&ring->lost[type]);
-		wait_shift = MAX(wait_shift, load(&ring->wait_shift));
-		probe_shift = MAX(probe_shift, load(&ring->probe_shift));
 	}
-	stats->wait_period_factor = INT64_C(1) << wait_shift;
-	stats->alloc_period_factor = INT64_C(1) << probe_shift;
 }

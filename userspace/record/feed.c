@@ -20,10 +20,23 @@ static void free_sighting(void *data)
 	g_free(data);
 }
 
+static unsigned int hash_withdrawal(const void *key)
+{
+	return ((const struct stallsnoop_withdrawal *)key)->wait_ns;
+}
+
+static gboolean is_same_withdrawal(const void *a, const void *b)
+{
+	const struct stallsnoop_withdrawal *one = a, *other = b;
+
+	return one->wait_ns == other->wait_ns && one->tid == other->tid;
+}
+
 void feed_init(struct feed *feed)
 {
 	*feed = (struct feed){ .new_cpus = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
 			       .arrivals = g_ptr_array_new() };
+	feed->withdrawals = g_hash_table_new(hash_withdrawal, is_same_withdrawal);
 	queue_init(&feed->queue);
 }
 
@@ -31,6 +44,7 @@ void feed_deinit(struct feed *feed)
 {
 	g_queue_clear_full(&feed->sightings, free_sighting);
 	g_array_free(feed->new_cpus, TRUE);
+	g_hash_table_destroy(feed->withdrawals);
 	g_ptr_array_unref(feed->arrivals);
 	queue_deinit(&feed->queue);
 }
@@ -86,13 +100,14 @@ static void mark_pause(struct feed *feed, bool begins, int64_t time_ns, uint32_t
 	}
 }
 
-/* The first signal of a round has a stack. One runtime's resume signal is another's stop. */
+/* One runtime's resume signal is another's stop. */
 static void glance_at_signal(struct feed *feed, const struct stallsnoop_signal *record)
 {
 	bool is_resume = record->task.pid == feed->pause.pid && feed->pause.stop_signal &&
 			 record->signal != feed->pause.stop_signal;
 
-	if (record->header.flags & STALLSNOOP_SIGNAL_DELIVERED || (!is_resume && !record->stack_id))
+	if (record->header.flags & STALLSNOOP_SIGNAL_DELIVERED ||
+	    (!is_resume && !(record->header.flags & STALLSNOOP_SIGNAL_FIRST)))
 		return;
 	mark_pause(feed, !is_resume, time_of(&record->header), record->task.pid);
 	if (!is_resume)
@@ -116,6 +131,8 @@ static void take_record(struct feed *feed, struct stallsnoop_header *record)
 		glance_at_signal(feed, (const void *)record);
 	else if (record->type == STALLSNOOP_RECORD_PROBE)
 		glance_at_hit(feed, (const void *)record);
+	else if (record->type == STALLSNOOP_RECORD_WITHDRAWAL)
+		g_hash_table_add(feed->withdrawals, record);
 	else if (record->type == STALLSNOOP_RECORD_CPU_ONLINE)
 		g_array_append_val(feed->new_cpus,
 				   ((const struct stallsnoop_cpu_online *)record)->cpu);
@@ -185,11 +202,26 @@ void feed_inspect_files(struct feed *feed, const _Atomic int64_t *stop_ns)
 	g_array_set_size(feed->new_cpus, 0);
 }
 
+/* Records wait in the queue for longer than a withdrawal takes to follow its wait. */
+static void void_if_withdrawn(const struct feed *feed, struct stallsnoop_wait *wait)
+{
+	struct stallsnoop_withdrawal key = { .wait_ns = wait->header.time_ns,
+					     .tid = wait->task.tid };
+
+	if (wait->header.flags & STALLSNOOP_WAIT_MAY_GO_ON &&
+	    g_hash_table_contains(feed->withdrawals, &key))
+		wait->weight_ns = 0;
+}
+
 static struct stallsnoop_header *pop(struct feed *feed, int64_t until_ns)
 {
 	struct stallsnoop_header *record = queue_pop(&feed->queue, until_ns);
 
 	intake_note_held(feed->intake, feed->queue.bytes);
+	if (record && record->type == STALLSNOOP_RECORD_WAIT)
+		void_if_withdrawn(feed, (void *)record);
+	else if (record && record->type == STALLSNOOP_RECORD_WITHDRAWAL)
+		g_hash_table_remove(feed->withdrawals, record);
 	return record;
 }
 

@@ -30,6 +30,7 @@ struct feed {
 	struct probes *probes;
 	struct queue queue;
 	GPtrArray *arrivals;
+	GHashTable *withdrawals; /* those in the queue */
 	GQueue sightings; /* of files that are still to be inspected */
 	GArray *new_cpus;
 	int64_t joined_ns; /* set while a process that was already running is taken in */
@@ -65,7 +66,7 @@ void feed_add_thread(struct feed *feed, const struct stallsnoop_thread *record);
 
 void feed_add_clock_step(struct feed *feed, const struct clock_step *step);
 
-/* A record to g_free(), or NULL if none is as early as @until_ns. */
+/* A record to g_free(), or NULL if none is as early as @until_ns. A withdrawn wait weighs 0. */
 struct stallsnoop_header *feed_next(struct feed *feed, int64_t until_ns);
 
 #endif

@@ -3,10 +3,12 @@
 
 #include <stdatomic.h>
 
+/*
+ * Past the first, records stay in their rings while those have room. After that, naming has lagged
+ * too far: user stacks are dropped, so that events still fit.
+ */
+#define FULL_BYTES (40 << 20)
 #define MAX_BYTES (48 << 20)
-
-/* Past this, naming has lagged too far: user stacks are dropped, so that events still fit. */
-#define MAX_BYTES_WITH_STACKS (MAX_BYTES / 4 * 3)
 
 struct intake {
 	GMutex lock;
@@ -44,7 +46,7 @@ static size_t bytes_in_use(const struct intake *intake)
 
 bool intake_is_full(const struct intake *intake)
 {
-	return bytes_in_use(intake) >= MAX_BYTES;
+	return bytes_in_use(intake) >= FULL_BYTES;
 }
 
 /* What is left still says where in the kernel the thread was. */
@@ -59,15 +61,15 @@ static void *copy_kernel_half(const struct stallsnoop_stack *stack)
 	return copy;
 }
 
-static bool keep(void *context, const struct stallsnoop_header *record)
+static bool keep(void *context, const struct stallsnoop_header *record, bool is_urgent)
 {
 	struct intake *intake = context;
 	size_t in_use = bytes_in_use(intake);
 	struct stallsnoop_header *copy;
 
-	if (in_use >= MAX_BYTES && record->type != STALLSNOOP_RECORD_GAP)
+	if (in_use >= (is_urgent ? MAX_BYTES : FULL_BYTES) && record->type != STALLSNOOP_RECORD_GAP)
 		return false;
-	if (in_use >= MAX_BYTES_WITH_STACKS && record->type == STALLSNOOP_RECORD_STACK &&
+	if (in_use >= FULL_BYTES && record->type == STALLSNOOP_RECORD_STACK &&
 	    record->flags & STALLSNOOP_STACK_USER) {
 		copy = copy_kernel_half((const void *)record);
 		intake->dropped_stacks++;
@@ -81,7 +83,7 @@ static bool keep(void *context, const struct stallsnoop_header *record)
 
 bool intake_drain(struct intake *intake)
 {
-	if (intake_is_full(intake) || !g_mutex_trylock(&intake->lock))
+	if (bytes_in_use(intake) >= MAX_BYTES || !g_mutex_trylock(&intake->lock))
 		return false;
 	rings_drain(intake->rings, keep, intake);
 	g_mutex_unlock(&intake->lock);

@@ -26,7 +26,7 @@ int64_t intake_take(struct intake *intake, GPtrArray *records);
 /* How much of what the worker has taken is still in memory, and counts against the limit. */
 void intake_note_held(struct intake *intake, size_t bytes);
 
-/* Further records stay in the rings, where a loss is counted. */
+/* Further records may be left in the rings. */
 bool intake_is_full(const struct intake *intake);
 
 /* As rings_count(). */

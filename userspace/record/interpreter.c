@@ -2,17 +2,11 @@
 #include "record/interpreter.h"
 
 #include <inttypes.h>
-#include <linux/sched.h>
 
-#include "analysis/causes.h"
 #include "record/convert.h"
 #include "record/feed.h"
-#include "record/quotas.h"
+#include "record/waits.h"
 #include "util/array.h"
-#include "util/clock.h"
-
-/* Shorter delays are not worth reading a file for. */
-#define WORTH_ASKING_NS (2 * NS_PER_MS)
 
 /* More than an address space holds, so the request failed. */
 #define IMPOSSIBLE_BYTES (UINT64_C(1) << 47)
@@ -41,6 +35,7 @@ void interpreter_init(struct interpreter *interpreter, const struct record_optio
 			   .on_thread_paused = on_thread_paused,
 			   .context = interpreter },
 		.options = options,
+		.thinnings.sink = *sink,
 		.spans = spans_create(options->span_min_ns, sink),
 		.processes = processes_create(&interpreter->rules, options),
 		.cgroups = cgroups_create(),
@@ -57,6 +52,7 @@ void interpreter_init(struct interpreter *interpreter, const struct record_optio
 
 void interpreter_deinit(struct interpreter *interpreter, int64_t end_ns)
 {
+	thinnings_flush(&interpreter->thinnings, end_ns, true);
 	processes_destroy(interpreter->processes, end_ns);
 	spans_destroy(interpreter->spans);
 	cgroups_destroy(interpreter->cgroups);
@@ -86,76 +82,6 @@ static struct pause_watch *pauses_of(struct interpreter *interpreter,
 				     const struct stallsnoop_task *task, int64_t time_ns)
 {
 	return processes_get(interpreter->processes, task, time_ns)->pauses;
-}
-
-void interpreter_judge_wait(struct interpreter *interpreter, struct wait *wait,
-			    enum cause block_cause, uint16_t flags, uint64_t cgroup_id)
-{
-	struct process *process = processes_find(interpreter->processes, wait->task.pid);
-	bool could_be_pause;
-
-	wait->open_start = flags & STALLSNOOP_WAIT_OPEN;
-	wait->uninterruptible = flags & STALLSNOOP_WAIT_UNINTERRUPTIBLE;
-	if (flags & STALLSNOOP_WAIT_STOPPED)
-		block_cause = CAUSE_STOPPED;
-	else if (!block_cause)
-		block_cause = flags & STALLSNOOP_WAIT_IO ? CAUSE_DISK : CAUSE_OTHER;
-	quotas_blame(interpreter->cgroups, wait, cgroup_id);
-
-	wait->cause = cause_of_wait(wait, block_cause);
-	could_be_pause = wait->cause == CAUSE_PAUSE || wait->cause == CAUSE_LOCK;
-	if (wait->cause == CAUSE_PAUSE)
-		wait->cause = CAUSE_SLEEP;
-	if (process && pause_watch_note_wait(process->pauses, wait) && could_be_pause)
-		wait->cause = CAUSE_PAUSE;
-}
-
-static const char *policy_name(unsigned int policy)
-{
-	static const char *const names[] = {
-		[SCHED_NORMAL] = "SCHED_OTHER", [SCHED_FIFO] = "SCHED_FIFO",
-		[SCHED_RR] = "SCHED_RR",	[SCHED_BATCH] = "SCHED_BATCH",
-		[SCHED_IDLE] = "SCHED_IDLE",	[SCHED_DEADLINE] = "SCHED_DEADLINE",
-	};
-
-	return policy < G_N_ELEMENTS(names) ? names[policy] : NULL;
-}
-
-static void on_wait(struct interpreter *interpreter, const struct stallsnoop_wait *record)
-{
-	const struct named_stack *own = stacks_find(interpreter->stacks, record->stack_id);
-	const struct named_stack *waker = stacks_find(interpreter->stacks, record->waker_stack_id);
-	struct wait wait = {
-		.task = task_from(&record->task, own->goid),
-		.stack = own->user,
-		.kernel_stack = own->kernel,
-		.blocked_ns = (int64_t)record->blocked_ns,
-		.runqueue_ns = (int64_t)record->runqueue_ns,
-		.throttled_ns = (int64_t)record->throttled_ns,
-		.weight_ns = (int64_t)record->weight_ns,
-		.cpu = record->cpu,
-		.waker = task_from(&record->waker, waker->goid),
-		.waker_stack = waker->user,
-		.waker_kernel_stack = waker->kernel,
-		.woken_by_interrupt = record->header.flags & STALLSNOOP_WAIT_INTERRUPT,
-		.holder = task_from(&record->holder, 0),
-		.held_ns = (int64_t)record->held_ns,
-		.idle_ns = (int64_t)record->idle_ns,
-	};
-
-	if (g_hash_table_contains(interpreter->closed_threads, ID_KEY(wait.task.tid)))
-		return;
-	wait.start_ns = time_of(&record->header) - wait_duration(&wait);
-	if (wait.holder.tid) {
-		wait.holder_policy = policy_name(record->holder_policy);
-		wait.holder_priority = record->holder_priority;
-	}
-	if (wait.held_ns >= WORTH_ASKING_NS)
-		wait.holder_cgroup = cgroups_of_thread(interpreter->cgroups, wait.holder.tid);
-	interpreter_judge_wait(interpreter, &wait, own->block_cause, record->header.flags,
-			       record->cgroup_id);
-	emit(interpreter, TABLE_WAITS, &wait);
-	stacks_forget(interpreter->stacks, record->stack_id);
 }
 
 static void on_sample(struct interpreter *interpreter, const struct stallsnoop_sample *record)
@@ -194,6 +120,8 @@ static void on_signal(struct interpreter *interpreter, const struct stallsnoop_s
 		.merged = record->header.flags & STALLSNOOP_SIGNAL_MERGED,
 	};
 
+	thinnings_note(&interpreter->thinnings, THINNED_PAUSE_STACKS, record->factor,
+		       event.time_ns);
 	pause_watch_feed(pauses_of(interpreter, &record->task, event.time_ns), &event);
 }
 
@@ -281,6 +209,10 @@ static void on_span_probe(struct interpreter *interpreter, const struct stallsno
 
 static void on_hit(struct interpreter *interpreter, const struct stallsnoop_hit *hit)
 {
+	thinnings_note(&interpreter->thinnings,
+		       cookie_role(hit->cookie) == PROBE_ALLOCATION ? THINNED_ALLOCATIONS :
+								      THINNED_PAUSE_STACKS,
+		       hit->factor, time_of(&hit->header));
 	switch (cookie_role(hit->cookie)) {
 	case PROBE_PAUSE_BEGIN:
 		on_pause_probe(interpreter, hit, PAUSE_BEGIN);
@@ -350,7 +282,7 @@ void interpret(struct interpreter *interpreter, const struct stallsnoop_header *
 		on_thread(interpreter, record);
 		break;
 	case STALLSNOOP_RECORD_WAIT:
-		on_wait(interpreter, record);
+		waits_on_record(interpreter, record);
 		break;
 	case STALLSNOOP_RECORD_SAMPLE:
 		on_sample(interpreter, record);

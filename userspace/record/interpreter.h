@@ -7,6 +7,7 @@
 #include "kernel/cgroups.h"
 #include "record/processes.h"
 #include "record/stacks.h"
+#include "record/thinning.h"
 
 #define MAX_SIGNAL_PAIRS 16
 
@@ -17,6 +18,7 @@ struct interpreter {
 	struct spans *spans;
 	struct processes *processes;
 	struct cgroups *cgroups;
+	struct thinnings thinnings;
 	struct stacks *stacks; /* set by the caller, who keeps it */
 	GHashTable *closed_threads; /* whose last wait a final snapshot has described */
 	int64_t final_snapshot_ns;
@@ -33,9 +35,5 @@ void interpreter_choose_signals(const struct interpreter *interpreter,
 				struct trace_settings *settings);
 
 void interpret(struct interpreter *interpreter, const struct stallsnoop_header *record);
-
-/* Sets the cause and the quota of @wait. @flags are the module's. */
-void interpreter_judge_wait(struct interpreter *interpreter, struct wait *wait,
-			    enum cause block_cause, uint16_t flags, uint64_t cgroup_id);
 
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "record/long_waits.h"
 
+#include "record/peek.h"
 #include "record/snapshot.h"
 #include "util/array.h"
 #include "util/clock.h"
@@ -12,7 +13,7 @@
 #define MAX_PER_LOOK 64
 
 struct written {
-	uint64_t serial, switches;
+	uint64_t serial, wait_id;
 	int64_t seen_ns;
 };
 
@@ -32,7 +33,9 @@ void long_waits_deinit(struct long_waits *waits)
 
 void long_waits_note_row(struct long_waits *waits, const struct wait *wait)
 {
-	if (g_hash_table_remove(waits->written, ID_KEY(wait->task.tid)))
+	/* A short one may be an earlier wait that is recalled, or a delay between two timeouts. */
+	if (wait_duration(wait) >= LONG_NS &&
+	    g_hash_table_remove(waits->written, ID_KEY(wait->task.tid)))
 		waits->sink.end(waits->sink.context, wait->task.tid);
 }
 
@@ -62,7 +65,7 @@ static void keep_unwritten(struct long_waits *waits, GArray *threads)
 			g_hash_table_lookup(waits->written, ID_KEY(thread->thread.task.tid));
 
 		if (written && written->serial == thread->thread.serial &&
-		    written->switches == thread->thread.switches)
+		    written->wait_id == wait_id_of(thread))
 			written->seen_ns = waits->looked_ns;
 		else if (thread->flags & STALLSNOOP_SNAPSHOT_OFF_CPU)
 			g_array_index(threads, struct stallsnoop_snapshot, kept++) = *thread;
@@ -95,12 +98,12 @@ static void write_chosen(struct long_waits *waits, const struct snapshot *snapsh
 			 const GArray *chosen, struct interpreter *interpreter)
 {
 	array_for_each(struct stallsnoop_snapshot, before, chosen) {
-		struct written written = { before->thread.serial, before->thread.switches,
+		struct written written = { before->thread.serial, wait_id_of(before),
 					   waits->looked_ns };
 
 		array_for_each(struct stallsnoop_snapshot, thread, snapshot->threads) {
 			if (thread->thread.serial != written.serial ||
-			    thread->thread.switches != written.switches ||
+			    wait_id_of(thread) != written.wait_id ||
 			    !(thread->flags & STALLSNOOP_SNAPSHOT_OFF_CPU))
 				continue;
 			snapshot_write_wait(snapshot, thread, interpreter,

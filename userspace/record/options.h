@@ -12,7 +12,7 @@ struct record_options {
 	char *target_text; /* for people */
 	char **command; /* to run once tracing is live, or NULL */
 	int64_t duration_ns; /* 0: no limit */
-	struct trace_settings settings; /* the recorder adds the signals */
+	struct trace_settings settings; /* the recorder adds the signals and the calls */
 	struct signal_pair gc_signals; /* the user's own, if stop is set */
 	bool no_probes, use_debuginfod;
 	int64_t symbol_cache_bytes;

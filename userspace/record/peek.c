@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/uio.h>
 
+#include "record/calls.h"
 #include "runtimes/arch.h"
 #include "symbols/raw_stack.h"
 #include "util/array.h"
@@ -91,6 +92,10 @@ static struct stallsnoop_stack *read_user_stack(const struct peek_request *reque
 		.pid = snapshot->thread.task.pid,
 		.coroutine_id = read_word(request, coroutine, layout->id),
 	};
+	if (call_timeout_address(&snapshot->call) &&
+	    read_memory(request, stack->timeout, call_timeout_address(&snapshot->call),
+			sizeof(stack->timeout)) == sizeof(stack->timeout))
+		stack->header.flags |= STALLSNOOP_STACK_TIMEOUT;
 	memcpy(stack->registers, snapshot->registers, sizeof(stack->registers));
 	add_segment(request, stack, 0, sp, on_coroutine ? high : snapshot->thread_pointer, most);
 	if (!on_coroutine && parked_sp >= low && parked_sp < high) {
@@ -172,7 +177,8 @@ static struct peek *peek_thread(struct errands *errands, const struct stallsnoop
 	peek = g_new(struct peek, 1);
 	*peek = (struct peek){
 		.serial = thread->thread.serial,
-		.switches = thread->thread.switches,
+		.wait_id = wait_id_of(thread),
+		.call = thread->call,
 		.user = g_memdup2(bulk->data, request.user_size),
 		.kernel = parse_kernel_stack(bulk->data + request.user_size,
 					     bulk->len - request.user_size),

@@ -10,11 +10,18 @@
 
 #include "symbolizer/errands.h"
 
-/* It is of one moment only if the thread's switch count has stayed the same. */
+/* Tells a thread's waits apart. It stays the same when one is taken up again after a timeout. */
+static inline uint64_t wait_id_of(const struct stallsnoop_snapshot *thread)
+{
+	return thread->thread.switches - thread->call.timeouts;
+}
+
+/* It holds only if the thread is still in the same wait afterwards. */
 struct peek {
-	uint64_t serial, switches;
+	uint64_t serial, wait_id;
 	struct stallsnoop_stack *user; /* NULL if it has none, or that could not be read */
 	char **kernel; /* function names, innermost first */
+	struct stallsnoop_call call; /* as it was when the timeout was read */
 	uint32_t mutex_owner; /* what it would be, if the thread is waiting for a glibc mutex */
 };
 

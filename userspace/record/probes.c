@@ -114,6 +114,8 @@ static int add_probe(struct probes *probes, struct known_file *known, uint64_t s
 	}
 	if (probe->role == PROBE_PAUSE_BEGIN || probe->role == PROBE_ALLOCATION)
 		request.flags = STALLSNOOP_PROBE_STACK;
+	if (probe->role == PROBE_PAUSE_END)
+		request.flags = STALLSNOOP_PROBE_LATE_STACK;
 	if (probe->role == PROBE_SPAN_CALL)
 		request.flags = STALLSNOOP_PROBE_RETURN;
 	if (probe->role == PROBE_ALLOCATION)

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "kernel/host.h"
+#include "record/calls.h"
 #include "record/convert.h"
 #include "record/feed.h"
 #include "record/programs.h"
@@ -309,6 +310,7 @@ static int begin_tracing(struct recorder *recorder, struct error *error)
 	interpreter_choose_signals(&recorder->interpreter, &settings);
 	if (settings.wait_period_ns)
 		cgroups_watch_all(recorder->interpreter.cgroups);
+	calls_choose_traits(settings.calls);
 	begin_stats(recorder);
 	if (control_start(recorder->source.control, &recorder->options->target, &settings, error))
 		return -1;
@@ -415,6 +417,7 @@ static void tidy(struct recorder *recorder)
 	recorder->tidied_ns = recorder->reached_ns;
 	processes_tick(recorder->interpreter.processes, recorder->reached_ns, false);
 	spans_flush(recorder->interpreter.spans);
+	thinnings_flush(&recorder->interpreter.thinnings, recorder->reached_ns, false);
 	symbolizer_expire(recorder->feed.symbolizer, recorder->reached_ns - NS_PER_S);
 	probes_expire(recorder->feed.probes, recorder->reached_ns);
 	feed_retry_files(&recorder->feed);
@@ -485,6 +488,7 @@ int recorder_checkpoint(struct recorder *recorder, const struct row_sink *in_pro
 		catch_up(recorder, &snapshot);
 		processes_tick(processes, recorder->reached_ns, true);
 		spans_flush(recorder->interpreter.spans);
+		thinnings_flush(&recorder->interpreter.thinnings, recorder->reached_ns, true);
 	}
 	if (!result && in_progress) {
 		snapshot_write_waits(&snapshot, &recorder->interpreter, &aside);
@@ -522,6 +526,9 @@ const struct stats *recorder_stats(struct recorder *recorder)
 
 	stats->duration_ns = recorder->reached_ns - stats->start_ns;
 	intake_count(recorder->intake, stats);
+	stats->wait_period_factor = MAX(recorder->interpreter.thinnings.most[THINNED_WAITS], 1);
+	stats->alloc_period_factor =
+		MAX(recorder->interpreter.thinnings.most[THINNED_ALLOCATIONS], 1);
 	stats->counters.lost_mappings = (int64_t)symbolizer_lost(recorder->feed.symbolizer);
 	symbolizer_usage(recorder->feed.symbolizer, &usage);
 #define COPY(member) stats->cache.member = (int64_t)usage.member

@@ -2,8 +2,10 @@
 #include "record/snapshot.h"
 
 #include "analysis/causes.h"
+#include "record/calls.h"
 #include "record/convert.h"
 #include "record/peek.h"
+#include "record/waits.h"
 #include "util/array.h"
 #include "util/clock.h"
 
@@ -95,13 +97,14 @@ void snapshot_write_wait(const struct snapshot *snapshot, const struct stallsnoo
 		.blocked_ns = (int64_t)thread->blocked_ns,
 		.runqueue_ns = (int64_t)thread->runqueue_ns,
 		.throttled_ns = (int64_t)thread->throttled_ns,
+		.weight_ns = (int64_t)thread->weight_ns,
 		.cpu = thread->cpu,
+		.timeouts = thread->call.timeouts,
 		.open_end = true,
 	};
 
-	wait.weight_ns = wait_duration(&wait);
-	wait.start_ns = time_of(&thread->thread.header) - wait.weight_ns;
-	if (peek && peek->switches != thread->thread.switches)
+	wait.start_ns = time_of(&thread->thread.header) - wait_duration(&wait);
+	if (peek && peek->wait_id != wait_id_of(thread))
 		peek = NULL;
 	if (!peek && wait.weight_ns < LEAST_WITHOUT_STACK_NS)
 		return;
@@ -112,8 +115,11 @@ void snapshot_write_wait(const struct snapshot *snapshot, const struct stallsnoo
 		wait.stack = stacks_unwind(interpreter->stacks, peek->user);
 		wait.task.goid = goid_from(peek->user);
 	}
-	interpreter_judge_wait(interpreter, &wait, cause_of_block(wait.kernel_stack), thread->flags,
-			       thread->cgroup_id);
+	wait.call = peek && peek->user && peek->user->header.flags & STALLSNOOP_STACK_TIMEOUT ?
+			    call_from(&peek->call, peek->user->timeout, wait.start_ns) :
+			    call_from(&thread->call, NULL, wait.start_ns);
+	waits_complete(interpreter, &wait, cause_of_block(wait.kernel_stack), thread->flags,
+		       thread->cgroup_id);
 	if (peek && wait.cause == CAUSE_LOCK && !wait.runqueue_ns && is_locking_mutex(wait.stack))
 		wait.owner = find_owner(snapshot, thread, peek->mutex_owner);
 	sink->put(sink->context, TABLE_WAITS, &wait);

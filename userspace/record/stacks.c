@@ -11,6 +11,8 @@
 /* A waker's stack must last until its wakee has run, however long that is queued. */
 #define RECENT_STACKS 4096
 
+#define LENT_STACKS 4096
+
 /* Modules come and go, so a kernel address keeps its name only so long. */
 #define KERNEL_MEMO_NS (10 * NS_PER_S)
 #define KERNEL_MEMO_ENTRIES 2048
@@ -31,10 +33,13 @@ struct stacks {
 	GHashTable *by_id;
 	struct named_stack recent[RECENT_STACKS];
 	unsigned int next;
+	struct named_stack lent[LENT_STACKS]; /* each ID is a process and a site */
 	GHashTable *kernel_stacks; /* by their addresses */
 	GHashTable *kernel_names; /* by address */
 	int64_t kernel_memo_ns;
 };
+
+static const struct named_stack lost;
 
 static void free_kernel_stack(void *data)
 {
@@ -68,12 +73,17 @@ struct stacks *stacks_create(struct control *control, struct symbolizer *symboli
 	return stacks;
 }
 
-static void forget(struct stacks *stacks, struct named_stack *named)
+static void clear(struct named_stack *named)
 {
-	g_hash_table_remove(stacks->by_id, ID_KEY(named->id));
 	stack_put(named->user);
 	stack_put(named->kernel);
 	*named = (struct named_stack){};
+}
+
+static void forget(struct stacks *stacks, struct named_stack *named)
+{
+	g_hash_table_remove(stacks->by_id, ID_KEY(named->id));
+	clear(named);
 }
 
 void stacks_destroy(struct stacks *stacks)
@@ -82,6 +92,8 @@ void stacks_destroy(struct stacks *stacks)
 		return;
 	for (int i = 0; i < RECENT_STACKS; i++)
 		forget(stacks, &stacks->recent[i]);
+	for (int i = 0; i < LENT_STACKS; i++)
+		clear(&stacks->lent[i]);
 	g_hash_table_destroy(stacks->by_id);
 	g_hash_table_destroy(stacks->kernel_stacks);
 	g_hash_table_destroy(stacks->kernel_names);
@@ -235,6 +247,8 @@ void stacks_add(struct stacks *stacks, const struct stallsnoop_stack *record)
 		.id = record->id,
 		.user = stacks_unwind(stacks, record),
 		.goid = goid_from(record),
+		.has_timeout = record->header.flags & STALLSNOOP_STACK_TIMEOUT,
+		.timeout = { record->timeout[0], record->timeout[1] },
 	};
 	if (record->kernel_depth)
 		name_kernel_stack(stacks, record, named);
@@ -243,8 +257,6 @@ void stacks_add(struct stacks *stacks, const struct stallsnoop_stack *record)
 
 const struct named_stack *stacks_find(const struct stacks *stacks, uint64_t id)
 {
-	static const struct named_stack lost;
-
 	return g_hash_table_lookup(stacks->by_id, ID_KEY(id)) ?: &lost;
 }
 
@@ -254,4 +266,28 @@ void stacks_forget(struct stacks *stacks, uint64_t id)
 
 	if (named)
 		forget(stacks, named);
+}
+
+static uint64_t site_key(uint32_t pid, uint32_t site)
+{
+	return (uint64_t)pid << 32 | site;
+}
+
+void stacks_lend(struct stacks *stacks, uint32_t pid, uint32_t site,
+		 const struct named_stack *named)
+{
+	struct named_stack *lent = &stacks->lent[(pid + site) % LENT_STACKS];
+
+	if (!named->user)
+		return;
+	clear(lent);
+	*lent = (struct named_stack){ site_key(pid, site), stack_get(named->user),
+				      stack_get(named->kernel), .block_cause = named->block_cause };
+}
+
+const struct named_stack *stacks_borrow(const struct stacks *stacks, uint32_t pid, uint32_t site)
+{
+	const struct named_stack *lent = &stacks->lent[(pid + site) % LENT_STACKS];
+
+	return lent->id == site_key(pid, site) ? lent : &lost;
 }

@@ -12,6 +12,8 @@ struct named_stack {
 	const struct stack *user, *kernel;
 	int64_t goid;
 	enum cause block_cause; /* what the kernel stack says */
+	bool has_timeout;
+	__s64 timeout[2];
 };
 
 struct stacks;
@@ -28,6 +30,13 @@ const struct named_stack *stacks_find(const struct stacks *stacks, uint64_t id);
 
 /* For one that no other record will refer to. Only a waker's may be shared. */
 void stacks_forget(struct stacks *stacks, uint64_t id);
+
+/* Keeps the stacks of a wait for others at its site, which may have none of their own. */
+void stacks_lend(struct stacks *stacks, uint32_t pid, uint32_t site,
+		 const struct named_stack *named);
+
+/* All zero if there are none. Lasts until the next stacks_lend(). */
+const struct named_stack *stacks_borrow(const struct stacks *stacks, uint32_t pid, uint32_t site);
 
 /* These two return a reference, or NULL. */
 const struct stack *stacks_unwind(struct stacks *stacks, const struct stallsnoop_stack *record);

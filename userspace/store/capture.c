@@ -202,12 +202,12 @@ static sqlite3_stmt *prepare_select(struct capture *capture, const struct table_
 	append_condition(sql, "goid", "=", query->goid);
 	append_condition(sql, open_end ?: table->end, ">=", query->from_ns);
 	append_condition(sql, table->start, "<=", query->to_ns);
-	/* A thread's waits do not overlap, so the index need not be read from its beginning. */
+	/* Only a delay for a CPU lies within another wait, so start at the last blocked one. */
 	if (table == schema_of(TABLE_WAITS) && query->tid && query->from_ns)
 		g_string_append_printf(
 			sql,
 			" AND start_ns >= (SELECT ifnull(max(start_ns), 0) FROM waits"
-			" WHERE tid = %" PRId64 " AND start_ns <= %" PRId64 ")",
+			" WHERE tid = %" PRId64 " AND start_ns <= %" PRId64 " AND blocked_ns)",
 			query->tid, query->from_ns);
 	if (query->order == ORDER_START)
 		g_string_append_printf(sql, " ORDER BY %s, %s DESC", table->start, table->end);

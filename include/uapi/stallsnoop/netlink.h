@@ -12,7 +12,8 @@
  *   THREADS, MISSED_THREADS, PROBES, PRODUCED, LOST
  * START, once in a recording's life
  *   TARGET; PIDS, NAMES or CGROUP_FD as the target needs; optionally WAIT_PERIOD_NS and
- *   RUNQUEUE_PERIOD_NS (both or neither), SAMPLE_PERIOD_NS, MAX_RATE, STOP_SIGNALS, RESUME_SIGNALS
+ *   RUNQUEUE_PERIOD_NS (both or neither), SAMPLE_PERIOD_NS, MAX_RATE, STOP_SIGNALS, RESUME_SIGNALS,
+ *   CALLS
  * STOP
  *   Detaches everything. What is in the rings stays.
  * SNAPSHOT, while running
@@ -132,9 +133,10 @@ enum stallsnoop_attribute {
 	STALLSNOOP_A_WAIT_MS = 44, /* u32 */
 	STALLSNOOP_A_PLANTING = 45, /* struct stallsnoop_planting */
 	STALLSNOOP_A_WAITING_SINCE_NS = 46, /* u64 */
+	STALLSNOOP_A_CALLS = 47, /* a u8 of STALLSNOOP_CALL_* for each system call */
 };
 
-#define STALLSNOOP_A_MAX STALLSNOOP_A_WAITING_SINCE_NS
+#define STALLSNOOP_A_MAX STALLSNOOP_A_CALLS
 
 /* Kernel threads and recorders never match. */
 enum stallsnoop_target {
@@ -145,8 +147,17 @@ enum stallsnoop_target {
 	STALLSNOOP_TARGET_COMMAND = 4, /* PIDS from their next exec on, and their descendants */
 };
 
-#define STALLSNOOP_PROBE_STACK (1 << 0)
+#define STALLSNOOP_MAX_CALLS 512
+#define STALLSNOOP_CALL_TIMEOUT_ARGUMENT 7 /* which one points to a timeout, counting from 1 */
+#define STALLSNOOP_CALL_REPEATS (1 << 3) /* join it with the same call after a timeout */
+#define STALLSNOOP_CALL_HAS_OPERATION (1 << 4) /* its second argument says what it does */
+
+#define STALLSNOOP_PROBE_STACK (1 << 0) /* as the budget allows */
 #define STALLSNOOP_PROBE_RETURN (1 << 1) /* report the function's return too */
+
+/* A stack only if the budget refused this thread one at least STALLSNOOP_LATE_STACK_NS ago. */
+#define STALLSNOOP_PROBE_LATE_STACK (1 << 2)
+#define STALLSNOOP_LATE_STACK_NS 5000000
 
 /*
  * With no error, every traced mapping of the file has had its breakpoints since since_ns.
@@ -205,6 +216,8 @@ struct stallsnoop_snapshot {
 	__u64 blocked_ns;
 	__u64 runqueue_ns;
 	__u64 throttled_ns;
+	__u64 weight_ns; /* leaves out what lay between its timeouts */
+	struct stallsnoop_call call;
 	__u64 cgroup_id;
 	__u64 thread_pointer;
 	__u64 registers[STALLSNOOP_REGISTERS];

@@ -20,6 +20,7 @@ enum stallsnoop_record_type {
 	STALLSNOOP_RECORD_SIGNAL = 6,
 	STALLSNOOP_RECORD_PROBE = 7,
 	STALLSNOOP_RECORD_CPU_ONLINE = 8,
+	STALLSNOOP_RECORD_WITHDRAWAL = 9,
 };
 
 #define STALLSNOOP_RECORD_TYPES 16
@@ -60,6 +61,7 @@ struct stallsnoop_gap {
 
 #define STALLSNOOP_STACK_USER (1 << 0) /* registers and segments are valid */
 #define STALLSNOOP_STACK_32_BIT (1 << 1)
+#define STALLSNOOP_STACK_TIMEOUT (1 << 2)
 
 struct stallsnoop_segment {
 	__u64 address;
@@ -78,6 +80,7 @@ struct stallsnoop_stack {
 	__u32 kernel_depth;
 	__u64 coroutine_id; /* 0: none; see struct stallsnoop_coroutines */
 	__u64 parked_ip, parked_sp, parked_fp; /* set if the thread is off its coroutine's stack */
+	__s64 timeout[2]; /* what its system call's timeout points to, if the flags say so */
 	__u64 registers[STALLSNOOP_REGISTERS];
 	struct stallsnoop_segment segments[STALLSNOOP_SEGMENTS];
 	__u64 data[]; /* kernel addresses, innermost first; then each segment's bytes */
@@ -111,14 +114,42 @@ struct stallsnoop_thread {
 #define STALLSNOOP_WAIT_INTERRUPT (1 << 1) /* an interrupt, not a task, woke it */
 #define STALLSNOOP_WAIT_IO (1 << 2) /* the kernel counts it as I/O wait */
 #define STALLSNOOP_WAIT_UNINTERRUPTIBLE (1 << 3)
-#define STALLSNOOP_WAIT_STOPPED (1 << 4) /* by a signal, a debugger or the freezer */
+#define STALLSNOOP_WAIT_STOPPED (1 << 4) /* by a signal */
+#define STALLSNOOP_WAIT_DEBUGGED (1 << 5)
+#define STALLSNOOP_WAIT_FROZEN (1 << 6)
+#define STALLSNOOP_WAIT_PREEMPTED (1 << 7) /* it never slept */
+#define STALLSNOOP_WAIT_HARD_INTERRUPT (1 << 8) /* the interrupt was such as timers have */
+#define STALLSNOOP_WAIT_MAY_GO_ON (1 << 9) /* see struct stallsnoop_withdrawal */
+#define STALLSNOOP_WAIT_RECALLED (1 << 10) /* see struct stallsnoop_wait */
 
-/* A sampled stretch off the CPU that ended at header.time_ns: first blocked, then queued. */
+#define STALLSNOOP_CALL_ARGUMENTS 6
+#define STALLSNOOP_NO_CALL (-1)
+#define STALLSNOOP_32_BIT_CALL (-2)
+
+/* The system call that a thread waits in. After timeouts, the arguments are those of the last. */
+struct stallsnoop_call {
+	__s32 number;
+	__u32 timeouts; /* how often it was taken up again */
+	__u64 earlier_ns; /* from the wait's start until it was last taken up */
+	__u64 arguments[STALLSNOOP_CALL_ARGUMENTS];
+};
+
+/*
+ * A sampled stretch off the CPU: first blocked, then queued. It is written as the thread resumes.
+ * Time that a thread is queued after a timeout has its own record, so it can lie within another.
+ *
+ * A recalled wait ended earlier, and was not sampled then. It is here because a kept wait's chain
+ * runs through it, and has no weight, stacks, arguments or holder.
+ */
 struct stallsnoop_wait {
 	struct stallsnoop_header header;
 	struct stallsnoop_task task;
 	struct stallsnoop_task waker;
 	struct stallsnoop_task holder; /* who had the CPU longest while it was queued */
+	struct stallsnoop_call call;
+	__u32 site; /* the same for waits in one call, made from one place at one depth */
+	__u32 factor; /* the budget kept one in so many like it; the weight allows for that */
+	__u64 start_ns;
 	__u64 blocked_ns;
 	__u64 runqueue_ns;
 	__u64 throttled_ns; /* the part of runqueue_ns spent under a CPU quota */
@@ -133,6 +164,19 @@ struct stallsnoop_wait {
 	__u16 holder_priority; /* real-time priority */
 };
 
+#define STALLSNOOP_LONGEST_GAP_NS 5000000
+
+/*
+ * A wait that was marked STALLSNOOP_WAIT_MAY_GO_ON did go on, so its record is void. This comes
+ * within STALLSNOOP_LONGEST_GAP_NS of that.
+ */
+struct stallsnoop_withdrawal {
+	struct stallsnoop_header header;
+	__u64 wait_ns; /* the time in that record's header */
+	__u32 tid;
+	__u32 reserved;
+};
+
 #define STALLSNOOP_SAMPLE_NEIGHBOUR (1 << 0) /* not traced, but keeping a traced thread waiting */
 
 struct stallsnoop_sample {
@@ -144,6 +188,7 @@ struct stallsnoop_sample {
 
 #define STALLSNOOP_SIGNAL_DELIVERED (1 << 0) /* else sent */
 #define STALLSNOOP_SIGNAL_MERGED (1 << 1) /* the same signal was still pending */
+#define STALLSNOOP_SIGNAL_FIRST (1 << 2) /* of a round of stop signals */
 
 /*
  * A signal that one thread directs at another of its process. On delivery, target is task.
@@ -157,7 +202,7 @@ struct stallsnoop_signal {
 	struct stallsnoop_totals target_totals;
 	__u64 stack_id; /* for stop signals: on delivery, and on the first send of a round */
 	__u32 signal;
-	__u32 reserved;
+	__u32 factor; /* the budget gave one in so many a stack; 0 if this has none */
 };
 
 #define STALLSNOOP_ARGUMENTS 3
@@ -175,6 +220,8 @@ struct stallsnoop_hit {
 	__u64 stack_id;
 	__u64 frame; /* the stack pointer at entry, the same in the matching return */
 	__u64 weight; /* for sampled probes, the amount that this record stands for */
+	__u32 factor; /* the budget kept one in so many such hits, or their stacks */
+	__u32 reserved;
 	__u64 arguments[STALLSNOOP_ARGUMENTS];
 	char text[]; /* a NUL-terminated string for each text argument, "" if not fetched */
 };

@@ -46,8 +46,7 @@ struct stallsnoop_ring {
 	__u64 pending_ns; /* the time of a stack that is still to be written, or 0 */
 	__u64 gap_first_ns; /* a gap whose record has had no room yet, or 0 */
 	__u64 gap_last_ns;
-	__u64 wait_shift; /* the rate limit has multiplied wait periods by up to 2^this */
-	__u64 probe_shift; /* the same for sampled probes */
+	__u64 reserved[2];
 	__u64 online; /* 0: the CPU writes nothing */
 	__u64 lost[STALLSNOOP_RECORD_TYPES];
 };

@@ -27,7 +27,7 @@ SYMBOLIZER_FIXTURES := $(addprefix $(SYMBOLIZER_BUILT)/,alpha.exe omega.exe alph
 unit: $(SYMBOLIZER_FIXTURES)
 
 # That test also drives the parts of the recorder that need no module.
-$(BUILD)/unit/symbolizer/limits_test: $(call objects,asan,userspace/record/peek.c \
+$(BUILD)/unit/symbolizer/limits_test: $(call objects,asan,userspace/record/peek.c userspace/record/calls.c \
 	userspace/record/probes.c $(wildcard userspace/runtimes/*.c))
 
 # Lets that test make the child misbehave.

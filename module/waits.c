@@ -1,0 +1,371 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A wait that a timer ends may be taken up again at once, as a lock with a timeout is. Its pieces
+ * are joined here, since sampling would drop them before the tool could. When a piece ends, nobody
+ * knows yet whether it was the last. So it is sampled as if it were, with the whole length so far,
+ * and its record is withdrawn if the thread waits again.
+ */
+#include <linux/cgroup.h>
+
+#include "recall.h"
+#include "waits.h"
+
+/* Between two pieces, a thread runs for no more than a tenth of the last, within these bounds. */
+#define LEAST_GAP_NS (50 * NSEC_PER_USEC)
+
+/* After so many, it is a ticking thread, whose every piece need not be offered to the budget. */
+#define MANY_TIMEOUTS 256
+
+/* The kinds that are no system call. */
+#define KIND_QUEUED U32_MAX
+#define KIND_OTHER (U32_MAX - 1)
+
+/* One record's worth of a wait. */
+struct part {
+	u64 start_ns;
+	struct ss_off_cpu off;
+	u64 weight_ns; /* before the budget's factor */
+	u32 factor;
+	u16 flags;
+};
+
+void ss_describe_call(struct stallsnoop_call *call, const struct ss_thread *thread,
+		      const struct task_struct *task, const struct pt_regs *regs)
+{
+	call->number = ss_call_number(task, regs);
+	call->timeouts = READ_ONCE(thread->repeat.timeouts);
+	call->earlier_ns = READ_ONCE(thread->repeat.earlier_ns);
+	if (call->number >= 0)
+		ss_call_arguments(call->arguments, regs);
+}
+
+static u32 kind_of(const struct ss_settings *settings, struct task_struct *task)
+{
+	const struct pt_regs *regs = task_pt_regs(task);
+	int number = ss_call_number(task, regs);
+
+	if (number < 0)
+		return KIND_OTHER;
+	if (ss_call_traits(settings, number) & STALLSNOOP_CALL_HAS_OPERATION)
+		return number | ss_second_argument(regs) << 16;
+	return number;
+}
+
+/*
+ * Most calls are made from the same few places in a library, so the depth of the stack tells their
+ * callers apart. It is the same in all the threads of a pool, and in the forks of a server.
+ */
+static u32 site_of(struct task_struct *task, u32 kind)
+{
+	struct pt_regs *regs = task_pt_regs(task);
+
+	if (kind >= KIND_OTHER)
+		return ss_mix(task->tgid, kind);
+	return ss_mix(instruction_pointer(regs) + ((u64)kind << 40),
+		      ss_thread_pointer(task) - user_stack_pointer(regs));
+}
+
+static u32 offer(struct ss_cpu *cpu, struct task_struct *task, u32 kind, bool is_timer,
+		 u64 length_ns, u64 now)
+{
+	struct ss_offer offer = { site_of(task, kind), kind ^ is_timer << 15,
+				  .is_timer = is_timer };
+
+	if (length_ns >= cpu->recording->settings.wait_period_ns)
+		offer.size = length_ns;
+	return ss_budget_offer(&cpu->budgets->waits, &cpu->budgets->classes, &offer, now);
+}
+
+static u32 offer_blocked(struct ss_cpu *cpu, const struct ss_thread *thread,
+			 struct task_struct *task, u64 blocked_ns, u64 now)
+{
+	bool is_timer = thread->woken_by == SS_BY_TIMER &&
+			!(thread->wait_flags & STALLSNOOP_WAIT_UNINTERRUPTIBLE);
+
+	return offer(cpu, task, kind_of(&cpu->recording->settings, task), is_timer, blocked_ns,
+		     now);
+}
+
+static u32 offer_queued(struct ss_cpu *cpu, struct task_struct *task, u64 runqueue_ns, u64 now)
+{
+	return offer(cpu, task, KIND_QUEUED, false, runqueue_ns, now);
+}
+
+/* The budget decides here and not at the resume, so that a kept wait has its waker's stack. */
+void ss_wait_woken(struct ss_recording *recording, struct ss_thread *thread,
+		   struct task_struct *task, u64 blocked_ns, u64 now)
+{
+	bool is_long = blocked_ns >= recording->settings.wait_period_ns;
+	unsigned long flags;
+	struct ss_cpu *cpu;
+
+	local_irq_save(flags);
+	cpu = this_cpu_ptr(recording->cpus);
+	thread->factor = offer_blocked(cpu, thread, task, blocked_ns, now);
+	thread->woken_by = SS_BY_TASK_WHO_DECIDED;
+	if (thread->factor)
+		thread->waker_stack_id = ss_capture_waker(cpu, now);
+	thread->waker_thread =
+		is_long ? ss_threads_find_traced(&recording->threads, current) : NULL;
+	if (thread->factor == 1)
+		ss_recall(cpu, thread->waker_thread, now - blocked_ns, now);
+	local_irq_restore(flags);
+}
+
+static bool has_waker(const struct ss_thread *thread)
+{
+	return thread->state == SS_ASLEEP && thread->woken_ns;
+}
+
+static u16 flags_of(const struct ss_thread *thread)
+{
+	u16 flags = thread->wait_flags;
+
+	if (thread->state != SS_ASLEEP)
+		flags |= STALLSNOOP_WAIT_PREEMPTED;
+	if (has_waker(thread) && thread->woken_by <= SS_BY_TIMER)
+		flags |= STALLSNOOP_WAIT_INTERRUPT;
+	if (has_waker(thread) && thread->woken_by == SS_BY_TIMER)
+		flags |= STALLSNOOP_WAIT_HARD_INTERRUPT;
+	return flags;
+}
+
+static u64 capture(struct ss_cpu *cpu, const struct ss_thread *thread, struct task_struct *task,
+		   u64 now)
+{
+	/* A thread preempted in user space has only the interrupt on its kernel stack. */
+	if (thread->state == SS_ASLEEP || ss_in_syscall(task_pt_regs(task)))
+		return ss_capture_resuming(cpu, task, now);
+	return ss_capture_later(cpu, task, false, now);
+}
+
+/* The parts of one wait share *@stack_id. Returns whether the ring had room. */
+static bool report(struct ss_cpu *cpu, const struct ss_thread *thread, struct task_struct *task,
+		   const struct part *part, u64 *stack_id, u64 now)
+{
+	struct ss_recording *recording = cpu->recording;
+	struct stallsnoop_wait *wait =
+		ss_ring_reserve(&cpu->ring, STALLSNOOP_RECORD_WAIT, sizeof(*wait), now);
+
+	if (!wait)
+		return false;
+	memset((char *)wait + sizeof(wait->header), 0, sizeof(*wait) - sizeof(wait->header));
+	wait->header.flags = part->flags;
+	ss_name_task(&wait->task, task);
+	wait->start_ns = part->start_ns;
+	wait->blocked_ns = part->off.blocked_ns;
+	wait->runqueue_ns = part->off.runqueue_ns;
+	wait->throttled_ns = part->off.throttled_ns;
+	wait->weight_ns = part->weight_ns * part->factor;
+	wait->factor = part->factor;
+	wait->site = site_of(task, kind_of(&recording->settings, task));
+	ss_describe_call(&wait->call, thread, task, task_pt_regs(task));
+	if (has_waker(thread) && thread->woken_by > SS_BY_TIMER) {
+		wait->waker = thread->waker;
+		wait->waker_stack_id = thread->waker_stack_id;
+	}
+	wait->cpu = thread->queued_cpu;
+	ss_history_blame(&per_cpu_ptr(recording->cpus, wait->cpu)->history, now - wait->runqueue_ns,
+			 now, wait);
+	rcu_read_lock();
+	wait->cgroup_id = cgroup_id(task_dfl_cgroup(task));
+	rcu_read_unlock();
+	*stack_id = *stack_id ?: capture(cpu, thread, task, now);
+	wait->stack_id = *stack_id;
+	ss_ring_commit(&cpu->ring, &wait->header);
+	return true;
+}
+
+static void remember(struct ss_cpu *cpu, const struct ss_thread *thread, struct task_struct *task,
+		     const struct part *part)
+{
+	struct ss_past_wait past = {
+		.start_ns = part->start_ns,
+		.blocked_ns = part->off.blocked_ns,
+		.runqueue_ns = part->off.runqueue_ns,
+		.site = site_of(task, kind_of(&cpu->recording->settings, task)),
+		.timeouts = thread->repeat.timeouts,
+		.call = ss_call_number(task, task_pt_regs(task)),
+		.flags = part->flags & ~STALLSNOOP_WAIT_MAY_GO_ON,
+	};
+
+	if (has_waker(thread) && thread->woken_by > SS_BY_TIMER)
+		past.waker = thread->waker;
+	if (thread->woken_by == SS_BY_TASK_WHO_DECIDED)
+		past.waker_thread = thread->waker_thread;
+	ss_remember(&cpu->recording->threads, thread, task, &past, part->factor);
+}
+
+/* With its earlier pieces. */
+static struct part whole_wait(const struct ss_thread *thread, const struct ss_off_cpu *off, u64 now)
+{
+	struct part whole = { .off = *off, .flags = flags_of(thread) };
+
+	whole.off.blocked_ns += thread->repeat.earlier_ns;
+	whole.start_ns = now - whole.off.blocked_ns - whole.off.runqueue_ns;
+	if (thread->repeat.timeouts) {
+		whole.start_ns = thread->repeat.start_ns;
+		whole.flags |= thread->repeat.flags;
+	}
+	return whole;
+}
+
+/* Between its pieces the thread ran or was queued, which is not this wait's to count. */
+static u64 without_gaps(const struct ss_thread *thread, u64 weight_ns, u64 length_ns)
+{
+	u64 gaps_ns = thread->repeat.earlier_ns - thread->repeat.blocked_ns;
+
+	return gaps_ns ? mul_u64_u64_div_u64(weight_ns, length_ns - gaps_ns, length_ns) : weight_ns;
+}
+
+/*
+ * The first stage has let one part through, or both, and the blocked one then speaks for the wait.
+ * A wait that either part makes certain to be kept stands for itself.
+ */
+static void choose(struct ss_cpu *cpu, const struct ss_thread *thread, struct task_struct *task,
+		   struct part *whole, u64 now)
+{
+	const struct ss_settings *settings = &cpu->recording->settings;
+	u64 blocked_ns = whole->off.blocked_ns, runqueue_ns = whole->off.runqueue_ns;
+	bool is_long = runqueue_ns >= max(settings->wait_period_ns, settings->runqueue_period_ns);
+
+	if (!ss_sample_keeps(thread->random, blocked_ns, settings->wait_period_ns)) {
+		if (ss_sample_keeps(thread->random, runqueue_ns, settings->runqueue_period_ns))
+			whole->factor = offer_queued(cpu, task, runqueue_ns, now);
+		return;
+	}
+	whole->factor = thread->woken_by == SS_BY_TASK_WHO_DECIDED ?
+				thread->factor :
+				offer_blocked(cpu, thread, task, blocked_ns, now);
+	if (whole->factor != 1 && is_long && offer_queued(cpu, task, runqueue_ns, now) == 1)
+		whole->factor = 1;
+}
+
+static void end_for_good(struct ss_cpu *cpu, struct ss_thread *thread, struct task_struct *task,
+			 const struct ss_off_cpu *off, u64 now)
+{
+	const struct ss_settings *settings = &cpu->recording->settings;
+	struct part whole = whole_wait(thread, off, now);
+	u64 length_ns = whole.off.blocked_ns + off->runqueue_ns, stack_id = 0;
+
+	choose(cpu, thread, task, &whole, now);
+	if (whole.factor) {
+		whole.weight_ns = without_gaps(
+			thread,
+			ss_sample_pair_weight(whole.off.blocked_ns, settings->wait_period_ns,
+					      off->runqueue_ns, settings->runqueue_period_ns),
+			length_ns);
+		report(cpu, thread, task, &whole, &stack_id, now);
+	}
+	if (length_ns >= settings->wait_period_ns)
+		remember(cpu, thread, task, &whole);
+	if (thread->repeat.timeouts)
+		thread->repeat = (struct ss_repeat){};
+}
+
+/* The delay for a CPU is a fact whether or not the wait goes on, so it has a record of its own. */
+static void report_queued_part(struct ss_cpu *cpu, const struct ss_thread *thread,
+			       struct task_struct *task, const struct ss_off_cpu *off,
+			       u64 *stack_id, u64 now)
+{
+	u64 period_ns = cpu->recording->settings.runqueue_period_ns;
+	struct part queued = {
+		.start_ns = now - off->runqueue_ns,
+		.off = { 0, off->runqueue_ns, off->throttled_ns },
+		.weight_ns = ss_sample_weight(off->runqueue_ns, period_ns),
+		.flags = flags_of(thread) & ~STALLSNOOP_WAIT_OPEN,
+	};
+
+	if (ss_sample_keeps(thread->random, off->runqueue_ns, period_ns))
+		queued.factor = offer_queued(cpu, task, off->runqueue_ns, now);
+	if (queued.factor)
+		report(cpu, thread, task, &queued, stack_id, now);
+}
+
+/* A condition variable alternates between two words that lie side by side. */
+static u32 object_of(const struct ss_settings *settings, struct task_struct *task)
+{
+	u64 object = ss_first_argument(task_pt_regs(task));
+	u32 kind = kind_of(settings, task);
+
+	return ss_mix(site_of(task, kind), kind >> 16 ? object & ~7ULL : object);
+}
+
+static void end_for_now(struct ss_cpu *cpu, struct ss_thread *thread, struct task_struct *task,
+			const struct ss_off_cpu *off, u64 now)
+{
+	const struct ss_settings *settings = &cpu->recording->settings;
+	struct part whole =
+		whole_wait(thread, &(struct ss_off_cpu){ off->blocked_ns }, now - off->runqueue_ns);
+	struct ss_repeat *repeat = &thread->repeat;
+	u64 size = repeat->timeouts < MANY_TIMEOUTS ? whole.off.blocked_ns : off->blocked_ns;
+	u64 stack_id = 0;
+
+	whole.flags |= STALLSNOOP_WAIT_MAY_GO_ON;
+	repeat->reported_ns = 0;
+	if (ss_sample_keeps(thread->random, size, settings->wait_period_ns))
+		whole.factor = offer_blocked(cpu, thread, task, size, now);
+	if (whole.factor) {
+		whole.weight_ns =
+			mul_u64_u64_div_u64(repeat->blocked_ns + off->blocked_ns,
+					    ss_sample_weight(size, settings->wait_period_ns), size);
+		if (report(cpu, thread, task, &whole, &stack_id, now))
+			repeat->reported_ns = now;
+	}
+	report_queued_part(cpu, thread, task, off, &stack_id, now);
+	if (whole.off.blocked_ns >= settings->wait_period_ns)
+		remember(cpu, thread, task, &whole);
+
+	repeat->start_ns = whole.start_ns;
+	repeat->flags = whole.flags & STALLSNOOP_WAIT_OPEN;
+	repeat->blocked_ns += off->blocked_ns;
+	repeat->object = object_of(settings, task);
+	repeat->until_ns =
+		now + clamp_t(u64, off->blocked_ns / 10, LEAST_GAP_NS, STALLSNOOP_LONGEST_GAP_NS);
+	/* A long delay for a CPU is not to pass for more of the same wait. */
+	if (off->runqueue_ns > max(off->blocked_ns, settings->wait_period_ns))
+		repeat->until_ns = now;
+}
+
+void ss_wait_ended(struct ss_cpu *cpu, struct ss_thread *thread, struct task_struct *task,
+		   const struct ss_off_cpu *off, u64 now)
+{
+	const struct ss_settings *settings = &cpu->recording->settings;
+
+	if (!thread->traced || !settings->wait_period_ns)
+		thread->repeat = (struct ss_repeat){};
+	else if (ss_wait_timed_out(settings, thread, task, off->blocked_ns))
+		end_for_now(cpu, thread, task, off, now);
+	else
+		end_for_good(cpu, thread, task, off, now);
+}
+
+static void withdraw(struct ss_cpu *cpu, const struct task_struct *task, u64 reported_ns, u64 now)
+{
+	struct stallsnoop_withdrawal *record =
+		ss_ring_reserve(&cpu->ring, STALLSNOOP_RECORD_WITHDRAWAL, sizeof(*record), now);
+
+	if (!record)
+		return;
+	record->wait_ns = reported_ns;
+	record->tid = task->pid;
+	record->reserved = 0;
+	ss_ring_commit(&cpu->ring, &record->header);
+}
+
+void ss_wait_after_timeout(struct ss_cpu *cpu, struct ss_thread *thread, struct task_struct *task,
+			   bool is_asleep, u64 now)
+{
+	struct ss_repeat *repeat = &thread->repeat;
+
+	if (!is_asleep || thread->wait_flags || now > repeat->until_ns ||
+	    repeat->object != object_of(&cpu->recording->settings, task)) {
+		*repeat = (struct ss_repeat){};
+		return;
+	}
+	if (repeat->reported_ns)
+		withdraw(cpu, task, repeat->reported_ns, now);
+	repeat->until_ns = 0;
+	WRITE_ONCE(repeat->timeouts, repeat->timeouts + 1);
+	WRITE_ONCE(repeat->earlier_ns, max(ss_elapsed(repeat->start_ns, now), repeat->blocked_ns));
+}

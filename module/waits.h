@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What becomes of a wait that the first stage of sampling has let through, and of one that a
+ * timer has ended. The scheduler's probes call these, so none sleeps or wakes a task.
+ */
+#ifndef STALLSNOOP_WAITS_H
+#define STALLSNOOP_WAITS_H
+
+#include "arch.h"
+#include "recording.h"
+
+/* Interrupts other than timers end waits too, but seldom ones this long that come straight back. */
+#define SS_LEAST_TIMEOUT_NS (500 * NSEC_PER_USEC)
+
+struct ss_off_cpu {
+	u64 blocked_ns, runqueue_ns, throttled_ns;
+};
+
+/* In the waker. @blocked_ns includes what came before any timeouts. */
+void ss_wait_woken(struct ss_recording *recording, struct ss_thread *thread,
+		   struct task_struct *task, u64 blocked_ns, u64 now);
+
+/* At the switch to @task, before its totals are brought up to date. */
+void ss_wait_ended(struct ss_cpu *cpu, struct ss_thread *thread, struct task_struct *task,
+		   const struct ss_off_cpu *off, u64 now);
+
+/* At the first switch away from @task after a timeout. */
+void ss_wait_after_timeout(struct ss_cpu *cpu, struct ss_thread *thread, struct task_struct *task,
+			   bool is_asleep, u64 now);
+
+/* For a task that is off its CPU. @regs may be a copy. */
+void ss_describe_call(struct stallsnoop_call *call, const struct ss_thread *thread,
+		      const struct task_struct *task, const struct pt_regs *regs);
+
+/* Whether the thread may take up again the wait that it is now leaving. */
+static __always_inline bool ss_wait_timed_out(const struct ss_settings *settings,
+					      const struct ss_thread *thread,
+					      struct task_struct *task, u64 blocked_ns)
+{
+	return thread->woken_by == SS_BY_TIMER && blocked_ns >= SS_LEAST_TIMEOUT_NS &&
+	       ss_call_traits(settings, ss_call_number(task, task_pt_regs(task))) &
+		       STALLSNOOP_CALL_REPEATS;
+}
+
+#endif

@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "record/waits.h"
+
+#include <linux/sched.h>
+
+#include "analysis/causes.h"
+#include "record/calls.h"
+#include "record/convert.h"
+#include "record/quotas.h"
+#include "util/array.h"
+#include "util/clock.h"
+
+/* Shorter delays are not worth reading a file for. */
+#define WORTH_ASKING_NS (2 * NS_PER_MS)
+
+#define ANY_STOP (STALLSNOOP_WAIT_STOPPED | STALLSNOOP_WAIT_DEBUGGED | STALLSNOOP_WAIT_FROZEN)
+
+static const char *state_of(uint16_t flags)
+{
+	static const struct {
+		uint16_t flag;
+		const char *name;
+	} states[] = {
+		{ STALLSNOOP_WAIT_PREEMPTED, "preempted" },
+		{ STALLSNOOP_WAIT_STOPPED, "signal" },
+		{ STALLSNOOP_WAIT_DEBUGGED, "debugger" },
+		{ STALLSNOOP_WAIT_FROZEN, "frozen" },
+		{ STALLSNOOP_WAIT_IO, "io" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(states); i++) {
+		if (flags & states[i].flag)
+			return states[i].name;
+	}
+	return "asleep";
+}
+
+void waits_complete(struct interpreter *interpreter, struct wait *wait, enum cause block_cause,
+		    uint16_t flags, uint64_t cgroup_id)
+{
+	struct process *process = processes_find(interpreter->processes, wait->task.pid);
+	bool could_be_pause;
+
+	wait->state = state_of(flags);
+	wait->open_start = flags & STALLSNOOP_WAIT_OPEN;
+	wait->uninterruptible = flags & STALLSNOOP_WAIT_UNINTERRUPTIBLE;
+	if (flags & ANY_STOP)
+		block_cause = CAUSE_STOPPED;
+	else if (!block_cause)
+		block_cause = flags & STALLSNOOP_WAIT_IO ? CAUSE_DISK : CAUSE_OTHER;
+	quotas_blame(interpreter->cgroups, wait, cgroup_id);
+
+	wait->cause = cause_of_wait(wait, block_cause);
+	could_be_pause = wait->cause == CAUSE_PAUSE || wait->cause == CAUSE_LOCK;
+	if (wait->cause == CAUSE_PAUSE)
+		wait->cause = CAUSE_SLEEP;
+	if (process && pause_watch_note_wait(process->pauses, wait) && could_be_pause)
+		wait->cause = CAUSE_PAUSE;
+}
+
+static const char *policy_name(unsigned int policy)
+{
+	static const char *const names[] = {
+		[SCHED_NORMAL] = "SCHED_OTHER", [SCHED_FIFO] = "SCHED_FIFO",
+		[SCHED_RR] = "SCHED_RR",	[SCHED_BATCH] = "SCHED_BATCH",
+		[SCHED_IDLE] = "SCHED_IDLE",	[SCHED_DEADLINE] = "SCHED_DEADLINE",
+	};
+
+	return policy < G_N_ELEMENTS(names) ? names[policy] : NULL;
+}
+
+static void name_holder(struct interpreter *interpreter, struct wait *wait,
+			const struct stallsnoop_wait *record)
+{
+	if (wait->holder.tid) {
+		wait->holder_policy = policy_name(record->holder_policy);
+		wait->holder_priority = record->holder_priority;
+	}
+	if (wait->held_ns >= WORTH_ASKING_NS)
+		wait->holder_cgroup = cgroups_of_thread(interpreter->cgroups, wait->holder.tid);
+}
+
+/* Devices raise hard interrupts too, but what waits for those is seldom a call with a timeout. */
+static bool was_woken_by_timer(const struct stallsnoop_wait *record)
+{
+	return record->header.flags & STALLSNOOP_WAIT_HARD_INTERRUPT &&
+	       !(record->header.flags & STALLSNOOP_WAIT_UNINTERRUPTIBLE) &&
+	       call_can_time_out(record->call.number);
+}
+
+static void write_row(struct interpreter *interpreter, const struct stallsnoop_wait *record,
+		      const struct named_stack *own)
+{
+	const struct named_stack *waker = stacks_find(interpreter->stacks, record->waker_stack_id);
+	bool is_recalled = record->header.flags & STALLSNOOP_WAIT_RECALLED;
+	struct wait wait = {
+		.task = task_from(&record->task, own->goid),
+		.stack = own->user,
+		.kernel_stack = own->kernel,
+		.stack_borrowed = is_recalled && (own->user || own->kernel),
+		.start_ns = (int64_t)record->start_ns,
+		.blocked_ns = (int64_t)record->blocked_ns,
+		.runqueue_ns = (int64_t)record->runqueue_ns,
+		.throttled_ns = (int64_t)record->throttled_ns,
+		.weight_ns = (int64_t)record->weight_ns,
+		.cpu = record->cpu,
+		.timeouts = record->call.timeouts,
+		.waker = task_from(&record->waker, waker->goid),
+		.waker_stack = waker->user,
+		.waker_kernel_stack = waker->kernel,
+		.woken_by_interrupt = record->header.flags & STALLSNOOP_WAIT_INTERRUPT,
+		.woken_by_timer = was_woken_by_timer(record),
+		.holder = task_from(&record->holder, 0),
+		.held_ns = (int64_t)record->held_ns,
+		.idle_ns = (int64_t)record->idle_ns,
+	};
+
+	wait.call = is_recalled ? call_named(record->call.number) :
+				  call_from(&record->call, own->has_timeout ? own->timeout : NULL,
+					    wait.start_ns);
+	name_holder(interpreter, &wait, record);
+	waits_complete(interpreter, &wait,
+		       own->block_cause	   ?:
+			       is_recalled ? call_cause(record->call.number) :
+					     CAUSE_NONE,
+		       record->header.flags, record->cgroup_id);
+	interpreter->rules.sink.put(interpreter->rules.sink.context, TABLE_WAITS, &wait);
+}
+
+void waits_on_record(struct interpreter *interpreter, const struct stallsnoop_wait *record)
+{
+	struct stacks *stacks = interpreter->stacks;
+	const struct named_stack *own = stacks_find(stacks, record->stack_id);
+	uint16_t flags = record->header.flags;
+
+	if (flags & STALLSNOOP_WAIT_RECALLED) {
+		write_row(interpreter, record,
+			  stacks_borrow(stacks, record->task.pid, record->site));
+		return;
+	}
+	if (g_hash_table_contains(interpreter->closed_threads, ID_KEY(record->task.tid)))
+		return;
+	thinnings_note(&interpreter->thinnings, THINNED_WAITS, record->factor,
+		       time_of(&record->header));
+	if (record->blocked_ns >= (uint64_t)interpreter->options->settings.wait_period_ns)
+		stacks_lend(stacks, record->task.pid, record->site, own);
+	if (record->weight_ns)
+		write_row(interpreter, record, own);
+	/* After a timeout, the record of the time queued may follow with the same stack. */
+	if (!(flags & STALLSNOOP_WAIT_MAY_GO_ON))
+		stacks_forget(stacks, record->stack_id);
+}
