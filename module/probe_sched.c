@@ -75,7 +75,7 @@ static __always_inline bool needs_a_look(const struct ss_settings *settings,
 {
 	return ss_sample_keeps(thread->random, off->blocked_ns, settings->wait_period_ns) ||
 	       ss_sample_keeps(thread->random, off->runqueue_ns, settings->runqueue_period_ns) ||
-	       thread->repeat.timeouts ||
+	       thread->repeat.start_ns ||
 	       ss_wait_timed_out(settings, thread, task, off->blocked_ns);
 }
 
@@ -141,7 +141,7 @@ static __always_inline void switch_out(struct ss_cpu *cpu, struct ss_thread *thr
 		WRITE_ONCE(thread->throttled, false);
 	}
 	if (unlikely(thread->repeat.until_ns))
-		ss_wait_after_timeout(cpu, thread, task, state & TASK_INTERRUPTIBLE, now);
+		ss_wait_after_timeout(cpu, thread, task, state, now);
 	end_update(thread, state == TASK_RUNNING ? SS_PREEMPTED : SS_ASLEEP, now);
 
 	if (unlikely(state == TASK_DEAD))

@@ -39,9 +39,11 @@ static void describe_wait(struct stallsnoop_snapshot *snapshot, const struct ss_
 	read_registers(snapshot, thread, task);
 	if (READ_ONCE(thread->state) == SS_PREEMPTED)
 		snapshot->flags |= STALLSNOOP_WAIT_PREEMPTED;
+	snapshot->weight_ns = snapshot->blocked_ns + snapshot->runqueue_ns;
+	if (!ss_wait_is_repeated(thread))
+		return;
 	snapshot->flags |= READ_ONCE(thread->repeat.flags);
-	snapshot->weight_ns =
-		snapshot->blocked_ns + snapshot->runqueue_ns + READ_ONCE(thread->repeat.blocked_ns);
+	snapshot->weight_ns += READ_ONCE(thread->repeat.blocked_ns);
 	snapshot->blocked_ns += snapshot->call.earlier_ns;
 }
 

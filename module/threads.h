@@ -28,13 +28,14 @@ enum ss_waker {
 
 /* A wait that has timed out, and has been or may be taken up again. All 0 otherwise. */
 struct ss_repeat {
-	u64 until_ns; /* while the thread runs: how soon it must wait again */
+	u64 until_ns; /* between pieces: how soon it must wait again */
 	u64 earlier_ns; /* from the wait's start to that of its current piece */
 	u32 timeouts;
 	u32 object; /* the call, its site and what it waits on */
 	u64 start_ns;
 	u64 blocked_ns; /* in the pieces that have ended */
 	u64 reported_ns; /* the time of the last piece's record, if it has one */
+	u32 slack_ns; /* by how much more preemptions may put off until_ns */
 	u16 flags;
 };
 

@@ -12,6 +12,7 @@
 
 /* Between two pieces, a thread runs for no more than a tenth of the last, within these bounds. */
 #define LEAST_GAP_NS (50 * NSEC_PER_USEC)
+#define MOST_GAP_NS (5 * NSEC_PER_MSEC)
 
 /* After so many, it is a ticking thread, whose every piece need not be offered to the budget. */
 #define MANY_TIMEOUTS 256
@@ -33,8 +34,10 @@ void ss_describe_call(struct stallsnoop_call *call, const struct ss_thread *thre
 		      const struct task_struct *task, const struct pt_regs *regs)
 {
 	call->number = ss_call_number(task, regs);
-	call->timeouts = READ_ONCE(thread->repeat.timeouts);
-	call->earlier_ns = READ_ONCE(thread->repeat.earlier_ns);
+	if (ss_wait_is_repeated(thread)) {
+		call->timeouts = READ_ONCE(thread->repeat.timeouts);
+		call->earlier_ns = READ_ONCE(thread->repeat.earlier_ns);
+	}
 	if (call->number >= 0)
 		ss_call_arguments(call->arguments, regs);
 }
@@ -320,11 +323,22 @@ static void end_for_now(struct ss_cpu *cpu, struct ss_thread *thread, struct tas
 	repeat->flags = whole.flags & STALLSNOOP_WAIT_OPEN;
 	repeat->blocked_ns += off->blocked_ns;
 	repeat->object = object_of(settings, task);
-	repeat->until_ns =
-		now + clamp_t(u64, off->blocked_ns / 10, LEAST_GAP_NS, STALLSNOOP_LONGEST_GAP_NS);
+	repeat->until_ns = now + clamp_t(u64, off->blocked_ns / 10, LEAST_GAP_NS, MOST_GAP_NS);
+	repeat->slack_ns = STALLSNOOP_LONGEST_GAP_NS - MOST_GAP_NS;
 	/* A long delay for a CPU is not to pass for more of the same wait. */
 	if (off->runqueue_ns > max(off->blocked_ns, settings->wait_period_ns))
 		repeat->until_ns = now;
+}
+
+static void resume_between_pieces(struct ss_cpu *cpu, struct ss_thread *thread,
+				  struct task_struct *task, const struct ss_off_cpu *off, u64 now)
+{
+	u32 delay_ns = min_t(u64, off->runqueue_ns, thread->repeat.slack_ns);
+	u64 stack_id = 0;
+
+	thread->repeat.slack_ns -= delay_ns;
+	thread->repeat.until_ns += delay_ns;
+	report_queued_part(cpu, thread, task, off, &stack_id, now);
 }
 
 void ss_wait_ended(struct ss_cpu *cpu, struct ss_thread *thread, struct task_struct *task,
@@ -334,6 +348,8 @@ void ss_wait_ended(struct ss_cpu *cpu, struct ss_thread *thread, struct task_str
 
 	if (!thread->traced || !settings->wait_period_ns)
 		thread->repeat = (struct ss_repeat){};
+	else if (thread->repeat.until_ns)
+		resume_between_pieces(cpu, thread, task, off, now);
 	else if (ss_wait_timed_out(settings, thread, task, off->blocked_ns))
 		end_for_now(cpu, thread, task, off, now);
 	else
@@ -354,11 +370,13 @@ static void withdraw(struct ss_cpu *cpu, const struct task_struct *task, u64 rep
 }
 
 void ss_wait_after_timeout(struct ss_cpu *cpu, struct ss_thread *thread, struct task_struct *task,
-			   bool is_asleep, u64 now)
+			   unsigned int state, u64 now)
 {
 	struct ss_repeat *repeat = &thread->repeat;
 
-	if (!is_asleep || thread->wait_flags || now > repeat->until_ns ||
+	if (state == TASK_RUNNING && now <= repeat->until_ns)
+		return;
+	if (!(state & TASK_INTERRUPTIBLE) || thread->wait_flags || now > repeat->until_ns ||
 	    repeat->object != object_of(&cpu->recording->settings, task)) {
 		*repeat = (struct ss_repeat){};
 		return;

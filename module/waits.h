@@ -24,13 +24,19 @@ void ss_wait_woken(struct ss_recording *recording, struct ss_thread *thread,
 void ss_wait_ended(struct ss_cpu *cpu, struct ss_thread *thread, struct task_struct *task,
 		   const struct ss_off_cpu *off, u64 now);
 
-/* At the first switch away from @task after a timeout. */
+/* At each switch away from @task after a timeout, until it has waited again or gone on. */
 void ss_wait_after_timeout(struct ss_cpu *cpu, struct ss_thread *thread, struct task_struct *task,
-			   bool is_asleep, u64 now);
+			   unsigned int state, u64 now);
 
 /* For a task that is off its CPU. @regs may be a copy. */
 void ss_describe_call(struct stallsnoop_call *call, const struct ss_thread *thread,
 		      const struct task_struct *task, const struct pt_regs *regs);
+
+/* For a thread that is off its CPU. A preemption between two pieces is a wait of its own. */
+static inline bool ss_wait_is_repeated(const struct ss_thread *thread)
+{
+	return READ_ONCE(thread->repeat.timeouts) && READ_ONCE(thread->state) == SS_ASLEEP;
+}
 
 /* Whether the thread may take up again the wait that it is now leaving. */
 static __always_inline bool ss_wait_timed_out(const struct ss_settings *settings,

@@ -202,7 +202,7 @@ void feed_inspect_files(struct feed *feed, const _Atomic int64_t *stop_ns)
 	g_array_set_size(feed->new_cpus, 0);
 }
 
-/* Records wait in the queue for longer than a withdrawal takes to follow its wait. */
+/* Records wait in the queue for longer than STALLSNOOP_LONGEST_GAP_NS. */
 static void void_if_withdrawn(const struct feed *feed, struct stallsnoop_wait *wait)
 {
 	struct stallsnoop_withdrawal key = { .wait_ns = wait->header.time_ns,

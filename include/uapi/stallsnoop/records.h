@@ -164,7 +164,7 @@ struct stallsnoop_wait {
 	__u16 holder_priority; /* real-time priority */
 };
 
-#define STALLSNOOP_LONGEST_GAP_NS 5000000
+#define STALLSNOOP_LONGEST_GAP_NS 20000000
 
 /*
  * A wait that was marked STALLSNOOP_WAIT_MAY_GO_ON did go on, so its record is void. This comes
