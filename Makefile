@@ -5,6 +5,8 @@
 #   make unit                the unit tests, under ASan and UBSan
 
 BUILD ?= build
+# Dependency files name their targets by path, so every run must spell it the same way.
+override BUILD := $(abspath $(BUILD))
 KDIR ?= /lib/modules/$(shell uname -r)/build
 VERSION := $(shell cat VERSION)
 

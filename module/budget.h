@@ -20,6 +20,7 @@
 #define SS_BUDGET_WINDOW_NS 500000000ULL
 #define SS_BUDGET_WINDOWS_A_SECOND 2
 #define SS_COMMON_BURST 100
+#define SS_FINE_BURST 200
 #define SS_RARE_BURST 200
 #define SS_TICK_EVENTS 4 /* a tick is the time in which the rate allows so many rare events */
 #define SS_MAX_FACTOR 4096
@@ -50,6 +51,7 @@ struct ss_budget {
 	__u32 offered, last_offered, admitted; /* in this window, and in the last */
 	__u32 share; /* of common events, in a window */
 	__u32 credit; /* for a burst of them */
+	__u32 fine_credit; /* for short blocks */
 
 	/* By level of commonness. From full_level on there is no room. */
 	__u32 full_level;
@@ -60,6 +62,7 @@ struct ss_budget {
 
 	struct ss_block {
 		__u16 factor, left, drawn;
+		__u16 total; /* since all were last kept */
 	} blocks[SS_BLOCKS];
 };
 
@@ -73,6 +76,11 @@ struct ss_offer {
 static inline __u32 ss_log2(__u64 value)
 {
 	return 63 - __builtin_clzll(value | 1);
+}
+
+static inline __u64 ss_least(__u64 a, __u64 b)
+{
+	return a < b ? a : b;
 }
 
 static inline __u32 ss_mix(__u64 a, __u64 b)
@@ -123,8 +131,8 @@ static inline __u32 ss_offer_level(struct ss_classes *classes, const struct ss_o
 	__u32 kind = ss_log2(ss_class_count(classes, ss_mix(offer->kind, 64), now));
 	__u32 site = ss_log2((__u64)count * count);
 
-	kind = kind < SS_MAX_KIND_LEVEL ? kind : SS_MAX_KIND_LEVEL;
-	site = site < SS_MAX_SITE_LEVEL ? site : SS_MAX_SITE_LEVEL;
+	kind = ss_least(kind, SS_MAX_KIND_LEVEL);
+	site = ss_least(site, SS_MAX_SITE_LEVEL);
 	if (offer->is_timer && count >= SS_REGULAR_COUNT && kind >= SS_MAX_KIND_LEVEL - 2)
 		return SS_LEVELS;
 	return site + (count <= SS_FIRST_FEW ? kind : 2 * kind);
@@ -140,21 +148,23 @@ static inline void ss_budget_init(struct ss_budget *budget, __u32 rate, __u64 se
 	budget->rate = rate;
 	budget->share = (rate + 1) / SS_BUDGET_WINDOWS_A_SECOND;
 	budget->credit = SS_COMMON_BURST;
+	budget->fine_credit = SS_FINE_BURST;
 	budget->full_level = SS_LEVELS;
 }
 
 /*
  * A level has room while it and those below it owe less than a burst. A flood looks rare while it
- * begins, and runs up debts at low levels. So whatever is rare now has room too, debts or not.
+ * begins, and runs up debts at low levels. So whatever is rare now has room too, and for one more
+ * burst that is judged leniently.
  */
 static inline void ss_budget_find_room(struct ss_budget *budget)
 {
-	__u32 owed = 0, recent = 0, level;
+	__u32 burst = SS_RARE_BURST + budget->rate, owed = 0, recent = 0, level;
 
 	for (level = 0; level < SS_LEVELS; level++) {
 		owed += budget->levels[level].debt;
 		recent += budget->levels[level].offered + budget->levels[level].last_offered;
-		if (owed >= SS_RARE_BURST + budget->rate && recent >= 2 * SS_TICK_EVENTS)
+		if (owed >= burst && recent >= (owed < 2 * burst ? 8 : 2) * SS_TICK_EVENTS)
 			break;
 	}
 	budget->full_level = level;
@@ -166,7 +176,7 @@ static inline void ss_budget_tick(struct ss_budget *budget, __u64 ticks)
 	__u64 payment = ticks * SS_TICK_EVENTS;
 
 	for (struct ss_level *level = budget->levels; level < budget->levels + SS_LEVELS; level++) {
-		__u32 paid = payment < level->debt ? payment : level->debt;
+		__u32 paid = ss_least(payment, level->debt);
 
 		payment -= paid;
 		level->debt -= paid;
@@ -203,9 +213,9 @@ static inline void ss_budget_roll(struct ss_budget *budget, __u64 now)
 	__u64 unused =
 		(windows - 1) * whole + (budget->offered < whole ? whole - budget->offered : 0);
 
-	budget->credit = budget->credit + unused < SS_COMMON_BURST ? budget->credit + unused :
-								     SS_COMMON_BURST;
-	budget->share = whole - (budget->admitted < whole / 2 ? budget->admitted : whole / 2);
+	budget->credit = ss_least(budget->credit + unused, SS_COMMON_BURST);
+	budget->fine_credit = ss_least(budget->fine_credit + unused, SS_FINE_BURST);
+	budget->share = whole - ss_least(budget->admitted, whole / 2);
 	budget->last_offered = windows == 1 ? budget->offered : 0;
 	budget->offered = 0;
 	budget->admitted = 0;
@@ -215,7 +225,7 @@ static inline void ss_budget_roll(struct ss_budget *budget, __u64 now)
 /* It follows the load of the last second at most, so it is back at 1 that soon after a flood. */
 static inline __u32 ss_budget_factor(struct ss_budget *budget, __u64 now)
 {
-	__u32 load, factor;
+	__u32 load;
 
 	if ((__s64)(now - budget->window_ns) >= (__s64)SS_BUDGET_WINDOW_NS)
 		ss_budget_roll(budget, now);
@@ -226,20 +236,30 @@ static inline __u32 ss_budget_factor(struct ss_budget *budget, __u64 now)
 		budget->credit--;
 		return 1;
 	}
-	factor = (load - 1) / budget->share + 1;
-	return factor < SS_MAX_FACTOR ? factor : SS_MAX_FACTOR;
+	return ss_least((load - 1) / budget->share + 1, SS_MAX_FACTOR);
 }
 
-static inline __u32 ss_budget_draw(struct ss_budget *budget, __u32 site, __u32 factor)
+/* A burst's last block is its error. While credit lasts, that is a sixteenth of a site's total. */
+static inline __u32 ss_block_length(struct ss_budget *budget, const struct ss_block *block,
+				    __u32 factor)
 {
-	struct ss_block *block = &budget->blocks[site % SS_BLOCKS];
+	__u32 fine = block->total / 16 > factor / 8 ? block->total / 16 : factor / 8 + 1;
 
+	if (!budget->fine_credit || fine >= factor)
+		return factor;
+	budget->fine_credit--;
+	return fine;
+}
+
+static inline __u32 ss_budget_draw(struct ss_budget *budget, struct ss_block *block, __u32 factor)
+{
 	/* A slow site would otherwise take minutes over a block that it began in a flood. */
 	if (!block->left || block->factor >= 3 * factor) {
 		budget->random = ss_random(budget->random, 1);
-		block->factor = factor;
-		block->left = factor;
-		block->drawn = 1 + ss_random_below(budget->random, factor);
+		block->factor = ss_block_length(budget, block, factor);
+		block->left = block->factor;
+		block->drawn = 1 + ss_random_below(budget->random, block->factor);
+		block->total = ss_least(block->total + block->factor, 0xffff);
 	}
 	return block->left-- == block->drawn ? block->factor : 0;
 }
@@ -248,15 +268,18 @@ static inline __u32 ss_budget_draw(struct ss_budget *budget, __u32 site, __u32 f
 static inline __u32 ss_budget_offer(struct ss_budget *budget, struct ss_classes *classes,
 				    const struct ss_offer *offer, __u64 now)
 {
+	struct ss_block *block = &budget->blocks[offer->site % SS_BLOCKS];
 	__u32 level, factor;
 
 	if (!budget->rate)
 		return 1;
 	level = offer->size ? ss_offer_level(classes, offer, now) : SS_LEVELS;
 	factor = ss_budget_factor(budget, now);
+	if (factor == 1)
+		block->total = 0;
 	if (factor == 1 || ss_budget_admits(budget, level, now))
 		return 1;
-	return ss_budget_draw(budget, offer->site, factor);
+	return ss_budget_draw(budget, block, factor);
 }
 
 #endif

@@ -37,6 +37,10 @@ struct ss_repeat {
 	u64 reported_ns; /* the time of the last piece's record, if it has one */
 	u32 slack_ns; /* by how much more preemptions may put off until_ns */
 	u16 flags;
+
+	/* Of the last piece that was offered to the budget. */
+	u16 factor;
+	u64 offered_ns, stack_id, stack_earlier_ns;
 };
 
 struct ss_thread {

@@ -26,6 +26,7 @@ struct part {
 	u64 start_ns;
 	struct ss_off_cpu off;
 	u64 weight_ns; /* before the budget's factor */
+	u64 earlier_ns; /* if its stack is that of an earlier piece: what that had */
 	u32 factor;
 	u16 flags;
 };
@@ -163,6 +164,8 @@ static bool report(struct ss_cpu *cpu, const struct ss_thread *thread, struct ta
 	wait->factor = part->factor;
 	wait->site = site_of(task, kind_of(&recording->settings, task));
 	ss_describe_call(&wait->call, thread, task, task_pt_regs(task));
+	if (*stack_id)
+		wait->call.earlier_ns = part->earlier_ns;
 	if (has_waker(thread) && thread->woken_by > SS_BY_TIMER) {
 		wait->waker = thread->waker;
 		wait->waker_stack_id = thread->waker_stack_id;
@@ -294,6 +297,16 @@ static u32 object_of(const struct ss_settings *settings, struct task_struct *tas
 	return ss_mix(site_of(task, kind), kind >> 16 ? object & ~7ULL : object);
 }
 
+/*
+ * One wait is offered to the budget each time that it has doubled. Were each piece offered, a stall
+ * of many short ones would look like a flood, and crowd out others.
+ */
+static bool is_news(const struct ss_settings *settings, const struct ss_repeat *repeat, u64 size)
+{
+	return repeat->timeouts >= MANY_TIMEOUTS || repeat->offered_ns < settings->wait_period_ns ||
+	       ss_log2(size) != ss_log2(repeat->offered_ns);
+}
+
 static void end_for_now(struct ss_cpu *cpu, struct ss_thread *thread, struct task_struct *task,
 			const struct ss_off_cpu *off, u64 now)
 {
@@ -302,20 +315,28 @@ static void end_for_now(struct ss_cpu *cpu, struct ss_thread *thread, struct tas
 		whole_wait(thread, &(struct ss_off_cpu){ off->blocked_ns }, now - off->runqueue_ns);
 	struct ss_repeat *repeat = &thread->repeat;
 	u64 size = repeat->timeouts < MANY_TIMEOUTS ? whole.off.blocked_ns : off->blocked_ns;
-	u64 stack_id = 0;
 
 	whole.flags |= STALLSNOOP_WAIT_MAY_GO_ON;
 	repeat->reported_ns = 0;
-	if (ss_sample_keeps(thread->random, size, settings->wait_period_ns))
-		whole.factor = offer_blocked(cpu, thread, task, size, now);
+	if (is_news(settings, repeat, size)) {
+		repeat->factor = ss_sample_keeps(thread->random, size, settings->wait_period_ns) ?
+					 offer_blocked(cpu, thread, task, size, now) :
+					 0;
+		repeat->offered_ns = size;
+		repeat->stack_id = 0;
+	}
+	if (!repeat->stack_id)
+		repeat->stack_earlier_ns = repeat->earlier_ns;
+	whole.factor = repeat->factor;
+	whole.earlier_ns = repeat->stack_earlier_ns;
 	if (whole.factor) {
 		whole.weight_ns =
 			mul_u64_u64_div_u64(repeat->blocked_ns + off->blocked_ns,
 					    ss_sample_weight(size, settings->wait_period_ns), size);
-		if (report(cpu, thread, task, &whole, &stack_id, now))
+		if (report(cpu, thread, task, &whole, &repeat->stack_id, now))
 			repeat->reported_ns = now;
 	}
-	report_queued_part(cpu, thread, task, off, &stack_id, now);
+	report_queued_part(cpu, thread, task, off, &repeat->stack_id, now);
 	if (whole.off.blocked_ns >= settings->wait_period_ns)
 		remember(cpu, thread, task, &whole);
 

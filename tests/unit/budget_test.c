@@ -80,7 +80,7 @@ static void check_flood(const struct flood *flood, int seed)
 		stall_ns += NS_PER_S / flood->stalls_a_second;
 	}
 	/* Bursts, and the blocks that are short while the flood is still being measured. */
-	assert_in_range(cpu->kept, seconds * RATE / 2, seconds * RATE * 5 / 4 + 1000);
+	assert_in_range(cpu->kept, seconds * RATE / 2, seconds * RATE * 5 / 4 + 1400);
 }
 
 static void every_stall_is_kept_beside_a_flood(void **state)
@@ -164,18 +164,22 @@ static void ranges_cover_the_truth_and_totals_are_unbiased(void **state)
 	}
 }
 
-/* They alternate, which would fool a sampler that took every so-manyth. */
+/* They alternate, which would fool a sampler that took every so-manyth. One is seldom drawn. */
 static void a_burst_at_two_sites_is_right_within_a_tenth(void **state)
 {
+	static const int64_t sizes[] = { 1500 * NS_PER_US, 6 * NS_PER_MS };
+
 	for (int seed = 1; seed <= 100; seed++) {
 		g_autofree struct cpu *cpu = cpu_create(seed, RATE);
-		int64_t totals[2] = {}, size = 6 * NS_PER_MS, each = 6000;
+		int64_t totals[2] = {}, each = 30000 + 200 * seed;
+		int64_t burst_ns = seed % 2 ? NS_PER_S : NS_PER_S / 8;
 
 		for (int64_t i = 0; i < 2 * each; i++)
-			totals[i % 2] +=
-				offer(cpu, i % 2, FLOOD_KIND, true, size, i * NS_PER_S / each);
+			totals[i % 2] += offer(cpu, i % 2, FLOOD_KIND, true, sizes[i % 2],
+					       i * burst_ns / each);
 		for (int i = 0; i < 2; i++)
-			assert_in_range(totals[i], each * size * 9 / 10, each * size * 11 / 10);
+			assert_in_range(totals[i], each * sizes[i] * 9 / 10,
+					each * sizes[i] * 11 / 10);
 	}
 }
 

@@ -89,7 +89,7 @@ static bool was_woken_by_timer(const struct stallsnoop_wait *record)
 }
 
 static void write_row(struct interpreter *interpreter, const struct stallsnoop_wait *record,
-		      const struct named_stack *own)
+		      const struct named_stack *own, bool is_borrowed)
 {
 	const struct named_stack *waker = stacks_find(interpreter->stacks, record->waker_stack_id);
 	bool is_recalled = record->header.flags & STALLSNOOP_WAIT_RECALLED;
@@ -97,7 +97,7 @@ static void write_row(struct interpreter *interpreter, const struct stallsnoop_w
 		.task = task_from(&record->task, own->goid),
 		.stack = own->user,
 		.kernel_stack = own->kernel,
-		.stack_borrowed = is_recalled && (own->user || own->kernel),
+		.stack_borrowed = is_borrowed && (own->user || own->kernel),
 		.start_ns = (int64_t)record->start_ns,
 		.blocked_ns = (int64_t)record->blocked_ns,
 		.runqueue_ns = (int64_t)record->runqueue_ns,
@@ -118,6 +118,8 @@ static void write_row(struct interpreter *interpreter, const struct stallsnoop_w
 	wait.call = is_recalled ? call_named(record->call.number) :
 				  call_from(&record->call, own->has_timeout ? own->timeout : NULL,
 					    wait.start_ns);
+	if (!wait.blocked_ns)
+		wait.call.timeout_ns = UNKNOWN;
 	name_holder(interpreter, &wait, record);
 	waits_complete(interpreter, &wait,
 		       own->block_cause	   ?:
@@ -135,7 +137,7 @@ void waits_on_record(struct interpreter *interpreter, const struct stallsnoop_wa
 
 	if (flags & STALLSNOOP_WAIT_RECALLED) {
 		write_row(interpreter, record,
-			  stacks_borrow(stacks, record->task.pid, record->site));
+			  stacks_borrow(stacks, record->task.pid, record->site), true);
 		return;
 	}
 	if (g_hash_table_contains(interpreter->closed_threads, ID_KEY(record->task.tid)))
@@ -144,9 +146,12 @@ void waits_on_record(struct interpreter *interpreter, const struct stallsnoop_wa
 		       time_of(&record->header));
 	if (record->blocked_ns >= (uint64_t)interpreter->options->settings.wait_period_ns)
 		stacks_lend(stacks, record->task.pid, record->site, own);
-	if (record->weight_ns)
-		write_row(interpreter, record, own);
-	/* After a timeout, the record of the time queued may follow with the same stack. */
-	if (!(flags & STALLSNOOP_WAIT_MAY_GO_ON))
+	/* The later pieces of a wait share the stack of an earlier one, which may have expired. */
+	if (record->weight_ns && !own->id && record->call.timeouts)
+		write_row(interpreter, record,
+			  stacks_borrow(stacks, record->task.pid, record->site), true);
+	else if (record->weight_ns)
+		write_row(interpreter, record, own, false);
+	if (!(flags & STALLSNOOP_WAIT_MAY_GO_ON) && !was_woken_by_timer(record))
 		stacks_forget(stacks, record->stack_id);
 }
