@@ -99,7 +99,10 @@ static inline __u32 ss_class_decay(struct ss_class *entry, __u16 epoch)
 	return entry->count;
 }
 
-/* Counts one more, and returns the count. A new class takes the place of the least used. */
+/*
+ * Counts one more, and returns the count. A new class takes the place of the least used, and its
+ * count: two common ones that kept evicting each other would otherwise both look rare.
+ */
 static inline __u32 ss_class_count(struct ss_classes *classes, __u32 tag, __u64 now)
 {
 	struct ss_class *set = classes->sets[tag % SS_CLASS_SETS], *entry = set;
@@ -113,7 +116,7 @@ static inline __u32 ss_class_count(struct ss_classes *classes, __u32 tag, __u64 
 			if (ss_class_decay(&set[way], epoch) < ss_class_decay(entry, epoch))
 				entry = &set[way];
 		}
-		*entry = (struct ss_class){ .tag = tag, .epoch = epoch };
+		entry->tag = tag;
 	}
 	if (ss_class_decay(entry, epoch) < 0xffff)
 		entry->count++;

@@ -57,16 +57,13 @@ struct flood {
 	bool is_timer;
 	__u32 stall_kind;
 	int stalls_a_second;
+	int first_ms; /* after the flood's start. No stall of 50 ms can end sooner than 50. */
 };
 
-/*
- * The stalls begin 50 ms after the flood, which is as soon as one can end. If only their site tells
- * them from it, then the flood's own sites must have been seen a few times first.
- */
 static void check_flood(const struct flood *flood, int seed)
 {
 	g_autofree struct cpu *cpu = cpu_create(seed, RATE);
-	int64_t stall_ns = (flood->stall_kind == FLOOD_KIND ? 500 : 50) * NS_PER_MS, seconds = 6;
+	int64_t stall_ns = flood->first_ms * NS_PER_MS, seconds = 6;
 
 	for (int64_t now = 0; now < seconds * NS_PER_S; now += NS_PER_S / FLOOD_RATE) {
 		offer(cpu, roll(cpu, flood->sites), FLOOD_KIND, flood->is_timer, flood->idle_ns,
@@ -86,13 +83,15 @@ static void check_flood(const struct flood *flood, int seed)
 static void every_stall_is_kept_beside_a_flood(void **state)
 {
 	static const struct flood floods[] = {
-		{ 3, 25 * NS_PER_MS, true, STALL_KIND, 20 },
-		{ 500, 25 * NS_PER_MS, true, STALL_KIND, 20 },
-		{ 500, 200 * NS_PER_MS, false, STALL_KIND, 20 },
-		{ 100000, 50 * NS_PER_MS, false, STALL_KIND, 1 },
+		{ 3, 25 * NS_PER_MS, true, STALL_KIND, 20, 50 },
+		{ 500, 25 * NS_PER_MS, true, STALL_KIND, 20, 50 },
+		{ 500, 200 * NS_PER_MS, false, STALL_KIND, 20, 50 },
+		/* More sites than fit in some sets of the table, or in all. */
+		{ 1500, 50 * NS_PER_MS, false, STALL_KIND, 20, 1000 },
+		{ 100000, 50 * NS_PER_MS, false, STALL_KIND, 20, 1000 },
 		/* The same call, the same length, and only the site to tell them by. */
-		{ 3, 50 * NS_PER_MS, false, FLOOD_KIND, 20 },
-		{ 500, 50 * NS_PER_MS, false, FLOOD_KIND, 5 },
+		{ 3, 50 * NS_PER_MS, false, FLOOD_KIND, 20, 500 },
+		{ 500, 50 * NS_PER_MS, false, FLOOD_KIND, 5, 500 },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(floods); i++) {

@@ -73,6 +73,7 @@ struct role {
 	pthread_mutex_t mutex;
 	pthread_cond_t released;
 	bool is_taken;
+	long long asleep_since_ns; /* the waiter */
 	sem_t go, taken;
 };
 
@@ -128,9 +129,13 @@ static void take_flag(struct role *role)
 
 static KEEP_FRAME void release_flag(struct role *role)
 {
-	/* Halfway through one of the waiter's pieces, so that it is this which ends the wait. */
-	spin_ms(2);
-	pthread_mutex_lock(&role->mutex);
+	/* Early in one of the waiter's pieces, so that this ends the wait, and not its timer. */
+	for (;; usleep(700)) {
+		pthread_mutex_lock(&role->mutex);
+		if (now_ns() - role->asleep_since_ns < 2 * NS_PER_MS)
+			break;
+		pthread_mutex_unlock(&role->mutex);
+	}
 	role->is_taken = false;
 	pthread_cond_signal(&role->released);
 	pthread_mutex_unlock(&role->mutex);
@@ -148,6 +153,7 @@ static KEEP_FRAME void wait_for_flag(struct role *holder)
 	while (holder->is_taken) {
 		struct timespec deadline = in_ms(CLOCK_REALTIME, 5);
 
+		holder->asleep_since_ns = now_ns();
 		pthread_cond_timedwait(&holder->released, &holder->mutex, &deadline);
 	}
 	pthread_mutex_unlock(&holder->mutex);
