@@ -152,21 +152,43 @@ static __always_inline bool ss_may_be_timer(void)
 
 #define SS_MAX_GROUP_DEPTH 32
 
-/* For a runnable task, with its runqueue locked. A quota dequeues the group, not its tasks. */
-static inline bool ss_task_throttled(const struct task_struct *task)
+/*
+ * For a runnable task, with its runqueue locked. A quota dequeues the group, not its tasks or the
+ * groups below it. The result is only to compare.
+ */
+static inline const void *ss_throttled_entity(const struct task_struct *task)
 {
-#if defined(HAVE_TASK_THROTTLED)
-	return task->throttled;
-#elif defined(CONFIG_CFS_BANDWIDTH)
+#ifdef CONFIG_CFS_BANDWIDTH
 	const struct sched_entity *group = task->se.on_rq ? task->se.parent : NULL;
 
 	for (int depth = 0; group && depth < SS_MAX_GROUP_DEPTH; depth++, group = group->parent) {
 		if (!group->on_rq)
+			return group;
+	}
+#endif
+	return NULL;
+}
+
+/* With its runqueue locked. */
+static inline bool ss_task_is_under(const struct task_struct *task, const void *entity)
+{
+#ifdef CONFIG_CFS_BANDWIDTH
+	const struct sched_entity *group = task->se.parent;
+
+	for (int depth = 0; group && depth < SS_MAX_GROUP_DEPTH; depth++, group = group->parent) {
+		if (group == entity)
 			return true;
 	}
+#endif
 	return false;
+}
+
+static inline bool ss_task_throttled(const struct task_struct *task)
+{
+#ifdef HAVE_TASK_THROTTLED
+	return task->throttled;
 #else
-	return false;
+	return ss_throttled_entity(task);
 #endif
 }
 

@@ -47,7 +47,8 @@ static __always_inline u64 throttled_part(const struct ss_cpu *queue,
 	if (unlikely(thread->throttled))
 		return runqueue_ns;
 	if (unlikely(since_throttle < runqueue_ns) &&
-	    READ_ONCE(queue->throttled_group) == ss_task_group(task))
+	    (READ_ONCE(queue->throttled_group) == ss_task_group(task) ||
+	     ss_task_is_under(task, READ_ONCE(queue->throttled_entity))))
 		return since_throttle;
 	return 0;
 }
@@ -134,6 +135,7 @@ static __always_inline void switch_out(struct ss_cpu *cpu, struct ss_thread *thr
 		note_queued(cpu, thread, task);
 		if (unlikely(thread->throttled)) {
 			WRITE_ONCE(cpu->throttled_group, ss_task_group(task));
+			WRITE_ONCE(cpu->throttled_entity, ss_throttled_entity(task));
 			WRITE_ONCE(cpu->throttled_ns, now);
 		}
 	} else {

@@ -48,7 +48,8 @@ struct ss_cpu {
 	const struct ss_thread *waiter;
 
 	/* Written under this CPU's runqueue lock, and read from anywhere. */
-	const void *throttled_group; /* the last group seen to run out of quota here, and when */
+	/* The last task seen to run out of quota here: its group, that with the quota, and when. */
+	const void *throttled_group, *throttled_entity;
 	u64 throttled_ns;
 	struct ss_history history;
 };

@@ -9,13 +9,7 @@ load helpers
 # bats file_tags=one-kernel
 
 setup_file() {
-	local exact=$GUEST-icount status=0
-
-	rm -rf "$exact/share"
-	"$TREE/scripts/vm" --kernel "$KERNEL" --icount start "$exact"
-	GUEST=$exact GUEST_SECONDS=600 OUT=none guest <<-'EOF' || status=$?
-		in_directory() { OUT=$STALLSNOOP_SHARE/$1 && mkdir "$OUT" "/run/work/$1" && cd "/run/work/$1"; }
-		insmod "$STALLSNOOP_KO"
+	GUEST_SECONDS=600 in_exact_guest icount <<-'EOF'
 		in_directory healthy
 		start_gated faults none
 		record_steps 3
@@ -26,8 +20,6 @@ setup_file() {
 		source "$WORKLOADS/../guest/facts.bash"
 		for scene in processes quotas clock; do in_directory $scene && record_$scene; done
 	EOF
-	"$TREE/scripts/vm" stop "$exact"
-	return "$status"
 }
 
 setup() {
@@ -81,6 +73,8 @@ teardown() {
 	# Both processes waited beside an idle CPU, and every such wait names their parent.
 	[[ $(sqlite3 capture.db 'SELECT text, count(DISTINCT pid) FROM waits LEFT JOIN strings
 		ON id = quota_cgroup WHERE idle_ns > 70e6 GROUP BY text') == '/pod|2' ]]
+	expect 'waits | map(select(.runqueue_ns > 70e6)) | (map(.pid) | unique | length | equals(2)),
+		each(.throttled_by.cgroup | equals("/pod"))' busy
 	expect 'waits | map(select(.runqueue_ns > 70e6)) | each(.throttled_by | equals(null))' stale
 }
 

@@ -44,6 +44,10 @@ spin() {
 }
 
 # Two cgroups spend their parent's quota. Later, a budget of another kind holds one of them back.
+is_empty() {
+	has_line "$1/cgroup.events" '^populated 0'
+}
+
 record_quotas() {
 	local pod=/sys/fs/cgroup/pod first
 
@@ -56,6 +60,13 @@ record_quotas() {
 	(spin pod/b 1000)
 	wait -f $first
 	stop_tracer capture
+
+	start_recording busy --cgroup /pod
+	spin pod/a 1000 &
+	spin pod/b 1000 &
+	(spin . 1000)
+	await is_empty $pod
+	stop_tracer busy
 
 	echo 800000 100000 >$pod/cpu.max
 	start_recording stale --cgroup /pod
