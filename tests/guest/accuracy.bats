@@ -11,8 +11,10 @@ load helpers
 setup_file() {
 	GUEST_SECONDS=600 in_exact_guest icount <<-'EOF'
 		in_directory healthy
-		start_gated faults none
-		record_steps 3
+		# A write to the host's side can really stall.
+		mkdir out
+		(OUT=$PWD/out && start_gated faults none && record_steps 3)
+		publish out/*
 		in_directory naps
 		record --wait-period 2ms --max-rate 0 -- schedules nap
 		in_directory periodic
