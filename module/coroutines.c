@@ -7,6 +7,9 @@
 #include "arch.h"
 #include "coroutines.h"
 
+/* A runtime that starts threads by itself points their thread pointers this far into the worker. */
+#define WORKER_BYTES 512
+
 struct layout {
 	struct list_head link;
 	struct file *file; /* keeps the inode's address from being reused */
@@ -50,20 +53,38 @@ void ss_coroutines_remove(struct ss_recording *recording, struct file *file)
 	}
 }
 
-static bool follow(const struct stallsnoop_coroutines *offsets, struct ss_coroutine *found)
+static bool follow(const struct stallsnoop_coroutines *offsets, u64 worker,
+		   struct ss_coroutine *found)
 {
-	u64 context, worker, tid, running;
+	u64 running;
 
-	return ss_read_word(&context, ss_thread_pointer(current) + offsets->tls) && context &&
-	       ss_read_word(&worker, context + offsets->worker) && worker &&
-	       ss_read_word(&tid, worker + offsets->worker_tid) && tid == task_pid_vnr(current) &&
-	       ss_read_word(&running, worker + offsets->running) && running &&
+	return ss_read_word(&running, worker + offsets->running) && running &&
 	       ss_read_word(&found->id, running + offsets->id) &&
 	       ss_read_word(&found->stack_low, running + offsets->stack_low) &&
 	       ss_read_word(&found->stack_high, running + offsets->stack_high) &&
 	       ss_read_word(&found->ip, running + offsets->parked_ip) &&
 	       ss_read_word(&found->sp, running + offsets->parked_sp) &&
 	       ss_read_word(&found->fp, running + offsets->parked_fp);
+}
+
+static void inspect(const struct stallsnoop_coroutines *offsets, struct ss_coroutine *coroutine)
+{
+	u64 pointer = ss_thread_pointer(current), context, worker, tid, low, high;
+	struct ss_coroutine found = {};
+
+	if (!ss_read_word(&context, pointer + offsets->tls) || !context ||
+	    !ss_read_word(&worker, context + offsets->worker) || !worker ||
+	    !ss_read_word(&tid, worker + offsets->worker_tid) || tid != task_pid_vnr(current))
+		return;
+	if (follow(offsets, worker, &found))
+		*coroutine = found;
+	/* For a thread library's stack, the runtime's bounds are a guess that leaves out C frames.
+	 */
+	if (pointer - worker < WORKER_BYTES && ss_read_word(&low, context + offsets->stack_low) &&
+	    ss_read_word(&high, context + offsets->stack_high)) {
+		coroutine->worker_low = low;
+		coroutine->worker_high = high;
+	}
 }
 
 /* Under RCU. A file that is being replaced may be recycled under us, hence the second look. */
@@ -90,12 +111,11 @@ static const struct layout *find_layout(struct ss_recording *recording,
 void ss_coroutine_find(struct ss_recording *recording, struct ss_coroutine *coroutine)
 {
 	const struct layout *layout;
-	struct ss_coroutine found;
 
 	rcu_read_lock();
 	layout = find_layout(recording, executable_inode());
-	if (layout && follow(&layout->offsets, &found))
-		*coroutine = found;
+	if (layout)
+		inspect(&layout->offsets, coroutine);
 	rcu_read_unlock();
 }
 

@@ -9,6 +9,7 @@ struct ss_coroutine {
 	u64 id;
 	u64 stack_low, stack_high;
 	u64 ip, sp, fp; /* where it last left its stack */
+	u64 worker_low, worker_high; /* the stack in use, if the runtime laid out the thread */
 };
 
 /* These two may sleep, and need the recording's lock. A NULL @file removes every layout. */
@@ -16,7 +17,7 @@ int ss_coroutines_add(struct ss_recording *recording, struct file *file,
 		      const struct stallsnoop_coroutines *offsets);
 void ss_coroutines_remove(struct ss_recording *recording, struct file *file);
 
-/* For the current task, which has an mm. Leaves @coroutine alone if there is none, or in doubt. */
+/* For the current task, which has an mm. Leaves alone whatever is absent, or in doubt. */
 void ss_coroutine_find(struct ss_recording *recording, struct ss_coroutine *coroutine);
 
 /* Under RCU. The layout for any task, which is right only if that has not run meanwhile. */

@@ -67,6 +67,19 @@ static void report(struct ss_recording *recording, const struct event *event)
 	local_irq_restore(flags);
 }
 
+/*
+ * The resume signals include all that Mono may fall back on, which other programs have their own
+ * uses for. Unlike most of those, a collector's handlers run with every signal blocked.
+ */
+static bool is_bystander(const struct ss_settings *settings, const struct ss_thread *sender,
+			 int signal)
+{
+	struct k_sigaction *action = &rcu_dereference_raw(current->sighand)->action[signal - 1];
+
+	return signal >= SIGRTMIN && !is_in(settings->stop_signals, signal) &&
+	       !sender->last_signal_sent && !sigismember(&action->sa.sa_mask, SIGWINCH);
+}
+
 /* The target cannot take delivery before we return, since that needs siglock too. */
 static void on_generate(void *data, int signal, struct kernel_siginfo *info,
 			struct task_struct *target, int group, int result)
@@ -84,7 +97,7 @@ static void on_generate(void *data, int signal, struct kernel_siginfo *info,
 		return;
 	sender = ss_threads_find_traced(&recording->threads, current);
 	receiver = ss_threads_find_traced(&recording->threads, target);
-	if (!sender || !receiver)
+	if (!sender || !receiver || is_bystander(&recording->settings, sender, signal))
 		return;
 
 	receiver->signalled = true;
@@ -103,13 +116,17 @@ static void on_generate(void *data, int signal, struct kernel_siginfo *info,
 	report(recording, &event);
 }
 
-/* One runtime's stop signal is another's resume. After a different stop, it is the resume. */
+/*
+ * One runtime's stop signal is another's resume. After a different stop, it is the resume,
+ * except that real-time pairs ascend: otherwise one stray signal would swap the two for good.
+ */
 static bool stops_thread(const struct ss_settings *settings, const struct ss_thread *thread,
 			 int signal)
 {
 	return is_in(settings->stop_signals, signal) &&
 	       !(is_in(settings->resume_signals, signal) && thread->stopped_by &&
-		 thread->stopped_by != signal);
+		 thread->stopped_by != signal &&
+		 (signal < SIGRTMIN || thread->stopped_by < signal));
 }
 
 /* Real-time signals queue, and a resume may be sent before the stop has been taken. */

@@ -29,6 +29,9 @@ static u64 stack_top(const struct copier *copier, u64 sp)
 	top = nearer_top(top, ss_thread_pointer(current), sp);
 	if (sp >= copier->coroutine.stack_low)
 		top = nearer_top(top, copier->coroutine.stack_high, sp);
+	/* Go's scheduler has its stacks in the heap, where nothing else marks their ends. */
+	if (sp >= copier->coroutine.worker_low)
+		top = nearer_top(top, copier->coroutine.worker_high, sp);
 	return top;
 }
 

@@ -21,6 +21,8 @@ setup_file() {
 		record --frequency 100 -- schedules periodic
 		source "$WORKLOADS/../guest/facts.bash"
 		for scene in processes quotas clock; do in_directory $scene && record_$scene; done
+		source "$WORKLOADS/../guest/collectors.bash"
+		record_collectors
 	EOF
 }
 
@@ -97,4 +99,57 @@ teardown() {
 @test "the end of a window has the totals of that time" {
 	cd clock
 	expect 'records("thread") | each(.observed_ns | near(100e6; 2))' last
+}
+
+@test "600 short Go pauses add up to Go's own total, and no stack is lost" {
+	for compiler in go ${NEWER_GO:+newer}; do
+		cd "$GUEST-icount/share/go-$compiler"
+		expect '[$account.pauses, (pauses | length), stats.lost] | equals([600, 600, 0])'
+		expect 'pauses | each(.complete), (total(.duration_ns) | near($account.pause_ns; 10))'
+	done
+}
+
+@test "the stacks of Go's scheduler do not fill a ring" {
+	cd go-unread
+	expect 'waits | under("runtime.sysmon") | length | at_least(12)'
+	expect 'stats.lost | equals(0)'
+}
+
+agrees_with_mono() {
+	expect 'pauses | (length | at_least(3), equals($account | length)),
+		each([.runtime, .complete] | equals(["mono", true])),
+		(total(.duration_ns) | near($account | add; 10))'
+}
+
+@test "hybrid Mono's pauses are those of its own log" {
+	cd mono-hybrid
+	agrees_with_mono
+}
+
+@test "Mono is followed to other signals, and their first owner makes no pauses" {
+	cd mono-skipping
+	agrees_with_mono
+	expect 'pauses | map(.threads[]? | select(.resumed_ns > .stopped_ns)) | length | at_least(3)'
+
+	cd ../mono-skipping-unprobed
+	expect 'pauses | (length | at_least(3), at_most($account | length)),
+		each([.runtime, .complete, .comm != "chatter"] | equals(["mono", true, true]))'
+}
+
+@test "with musl, the signals of D and Mono are one higher" {
+	for runtime in d:35 mono:36; do
+		cd "$GUEST-icount/share/musl-${runtime%:*}"
+		expect "\$account.signals[0] | equals(${runtime#*:})"
+		expect "pauses | map(.runtime) | equals([range(5) | \"${runtime%:*}\"])"
+		expect 'pauses | each(.complete), (total(.duration_ns) | near($account.pause_ns; 10))'
+		expect 'records("coverage") | last.detected_by | equals("signals")'
+	done
+}
+
+@test "a program's own real-time signals make no pauses, and cost it little" {
+	cd own-signals
+	expect 'pauses | equals([])'
+	expect "\$account.pause_ns | near($(jq .pause_ns unwatched); 25)"
+	# Following them would take four records a round.
+	expect 'stats.produced | at_most($account.pauses)'
 }

@@ -51,3 +51,10 @@ cannot_see() {
 	run -0 stallctl report capture.db
 	[[ ${output,,} != *"cannot see"* ]]
 }
+
+# bats test_tags=one-kernel
+@test "without probes, Mono that sends no signals is told that its pauses cannot be seen" {
+	record --no-probes -- suspender-mono-musl --pauses=0
+	expect 'records("coverage") | last.runtime | equals("mono")'
+	cannot_see
+}

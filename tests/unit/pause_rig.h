@@ -19,8 +19,8 @@
 #define CUSTOM_RESUME 41
 
 static const struct signal_pair pairs[] = {
-	{ 10, 12, "d" },    { 34, 35, "d" },   { 30, 24, "boehm" },
-	{ 35, 36, "mono" }, { 12, 0, "sbcl" }, { CUSTOM_STOP, CUSTOM_RESUME, NULL },
+	{ 10, 12, "d" },	  { 34, 35, "d" },   { 30, 24, "boehm" },
+	{ 35, 36, "mono", true }, { 12, 0, "sbcl" }, { CUSTOM_STOP, CUSTOM_RESUME, NULL },
 };
 
 static struct rig {
@@ -81,7 +81,7 @@ static inline void watch(const char *runtime)
 					  .on_thread_paused = thread_paused };
 	rig.watch = pause_watch_create(&rig.rules);
 	if (runtime)
-		pause_watch_add_runtime(rig.watch, runtime);
+		pause_watch_add_runtime(rig.watch, &(struct pause_runtime){ runtime });
 }
 
 static inline void feed(int64_t us, int tid, int target, struct pause_event event)

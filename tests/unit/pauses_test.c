@@ -266,6 +266,59 @@ static void probes_alone(void **state)
 	assert_final_count(1);
 }
 
+static void begin_with_restart(int64_t us, const char *runtime)
+{
+	feed(us, 1, 0,
+	     (struct pause_event){
+		     .kind = PAUSE_BEGIN, .runtime = runtime, .probes_restart = true });
+}
+
+static void a_restart_is_part_of_its_pause(void **state)
+{
+	watch("go");
+	begin_with_restart(0, "go");
+	probe(10, 1, PAUSE_STOPPING, "go");
+	probe(30, 2, PAUSE_THREAD_STOPPED, "go");
+	probe(100, 1, PAUSE_RESTART, "go");
+	probe(500, 1, PAUSE_END, "go");
+	assert_pause(0, 10, 20, 70, 400);
+	assert_final_count(1);
+}
+
+static void a_restart_that_is_not_seen_to_end_is_incomplete(void **state)
+{
+	watch("go");
+	for (int i = 0; i < 3; i++) {
+		begin_with_restart(100 * SECOND * i, "go");
+		probe(100 * SECOND * i + 100, 1, PAUSE_RESTART, "go");
+		if (i == 1)
+			pause_watch_expire(rig.watch, AT(199 * SECOND));
+	}
+	pause_watch_close(rig.watch, AT(201 * SECOND), true);
+	assert_int_equal(rig.pause_count, 3);
+	for (int i = 0; i < 3; i++) {
+		assert_false(rig.pauses[i].complete);
+		assert_int_equal(rig.pauses[i].duration_ns, US(100));
+	}
+}
+
+static void hybrid_mono_is_timed_by_its_probes(void **state)
+{
+	watch("mono");
+	pause_watch_rely_on_probes(rig.watch, ORIGIN_NS - 1);
+	collect(0, 35, 36);
+	begin_with_restart(5000, "mono");
+	stop_two(9000, 42);
+	probe(9200, 1, PAUSE_WORLD_STOPPED, "mono");
+	probe(9900, 1, PAUSE_RESTART, "mono");
+	resume_two(10000, 45);
+	probe(10300, 1, PAUSE_END, "mono");
+	assert_pause(0, 5000, 4200, 700, 400);
+	assert_int_equal(thread_row(2)->resumed_ns, AT(10050));
+	assert_int_equal(rig.pauses[0].straggler.tid, 0);
+	assert_final_count(1);
+}
+
 static void probes_name_a_straggler_from_samples(void **state)
 {
 	struct sample sample = { .task = { PID, 3 }, .stack = stack_of("spin", STACK_COMPLETE) };
@@ -518,6 +571,9 @@ int main(void)
 		cmocka_unit_test(a_thread_resumes_before_the_next_is_sent_its_signal),
 		cmocka_unit_test(a_resume_overtakes_a_stop),
 		cmocka_unit_test(probes_alone),
+		cmocka_unit_test(a_restart_is_part_of_its_pause),
+		cmocka_unit_test(a_restart_that_is_not_seen_to_end_is_incomplete),
+		cmocka_unit_test(hybrid_mono_is_timed_by_its_probes),
 		cmocka_unit_test(probes_name_a_straggler_from_samples),
 		cmocka_unit_test(probes_and_signals_are_one_record),
 		cmocka_unit_test(nested_probes_are_one_record),

@@ -14,12 +14,22 @@ class MonoHeap
 
 	static Entry entries;
 
-	static void StartWorker()
+	static volatile int rounds;
+
+	// In hybrid mode a thread that runs managed code parks itself, and gets no signal.
+	static void Work(bool busy)
+	{
+		while (busy)
+			rounds++;
+		Thread.Sleep(Timeout.Infinite);
+	}
+
+	static void StartWorker(bool busy)
 	{
 		var started = new ManualResetEvent(false);
 		var worker = new Thread(() => {
 			started.Set();
-			Thread.Sleep(Timeout.Infinite);
+			Work(busy);
 		});
 
 		worker.Name = "worker";
@@ -28,14 +38,18 @@ class MonoHeap
 		started.WaitOne();
 	}
 
-	static void Main()
+	static void Main(string[] arguments)
 	{
 		var collecting = new Stopwatch();
 
-		for (int i = 0; i < 300000; i++)
+		// The arguments are the numbers of entries, of sleeping workers and of busy ones.
+		int[] counts = arguments.Length > 0 ? Array.ConvertAll(arguments, int.Parse) :
+			new[] { 300000, 3, 0 };
+
+		for (int i = 0; i < counts[0]; i++)
 			entries = new Entry { Next = entries };
-		for (int i = 0; i < 3; i++)
-			StartWorker();
+		for (int i = 0; i < counts[1] + counts[2]; i++)
+			StartWorker(i >= counts[1]);
 		// With the nursery empty, nothing but the calls below starts a collection.
 		GC.Collect();
 		int before = GC.CollectionCount(GC.MaxGeneration);

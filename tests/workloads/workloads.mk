@@ -8,7 +8,7 @@ workload_names = $(patsubst tests/workloads/%.$(1),%,$(wildcard tests/workloads/
 WORKLOADS := $(foreach language,c cc go java cs,$(call workload_names,$(language))) \
 	$(foreach compiler,ldc gdc $(if $(NEWER_LDC),newer),\
 		$(addsuffix -$(compiler),$(call workload_names,d))) \
-	sleeper-fp
+	sleeper-fp squatter.so suspender-d-musl suspender-mono-musl
 
 WORKLOAD_DIR := $(BUILD)/workloads
 WORKLOAD_HEADERS := $(wildcard tests/workloads/*.h include/stallsnoop/*.h)
@@ -26,6 +26,15 @@ $(WORKLOAD_DIR)/%: tests/workloads/%.c $(WORKLOAD_HEADERS) | $(WORKLOAD_DIR)
 
 $(WORKLOAD_DIR)/%-fp: tests/workloads/%.c $(WORKLOAD_HEADERS) | $(WORKLOAD_DIR)
 	$(CC) $(WORKLOAD_FLAGS) -fno-omit-frame-pointer -o $@ $< $(WORKLOAD_LIBS)
+
+$(WORKLOAD_DIR)/squatter.so: tests/workloads/preload/squatter.c $(WORKLOAD_HEADERS) | $(WORKLOAD_DIR)
+	$(CC) $(WORKLOAD_FLAGS) -shared -fPIC -o $@ $<
+
+$(WORKLOAD_DIR)/suspender-d-musl: tests/workloads/suspender.c $(WORKLOAD_HEADERS) | $(WORKLOAD_DIR)
+	musl-gcc $(WORKLOAD_FLAGS) -DCOLLECT=thread_suspendAll -static -o $@ $<
+
+$(WORKLOAD_DIR)/suspender-mono-musl: tests/workloads/suspender.c $(WORKLOAD_HEADERS) | $(WORKLOAD_DIR)
+	musl-gcc $(WORKLOAD_FLAGS) -DCOLLECT=mono_gc_collect -o $@ $<
 
 $(WORKLOAD_DIR)/%: tests/workloads/%.cc $(WORKLOAD_HEADERS) | $(WORKLOAD_DIR)
 	$(CXX) $(WORKLOAD_FLAGS) -o $@ $< $(WORKLOAD_LIBS)

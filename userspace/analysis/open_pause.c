@@ -21,6 +21,7 @@ struct open_pause *open_pause_create(const struct pause_event *first, const char
 	pause->runtime = runtime;
 	pause->reason = g_strdup(first->reason);
 	pause->by_probes = first->kind == PAUSE_BEGIN;
+	pause->probes_restart = first->probes_restart;
 	pause->start_ns = first->time_ns;
 	pause->last_event_ns = first->time_ns;
 	pause->credited = first->totals;
@@ -115,10 +116,11 @@ static void name_straggler(const struct open_pause *pause, const struct member *
 
 static void divide_into_phases(const struct open_pause *pause, int64_t end_ns, struct pause *row)
 {
-	bool stuck = !row->complete && !pause->damaged && !pause->released && !pause->probe_end_ns;
+	bool stuck = !row->complete && !pause->damaged && !pause->released && !pause->restart_ns &&
+		     !pause->probe_end_ns;
 	const struct member *last = last_to_stop(pause, stuck);
 	int64_t stopped_ns = pause->world_stopped_ns ?: last ? last->stopped_ns ?: end_ns : 0;
-	int64_t work_end_ns = pause->first_release_ns ?: end_ns;
+	int64_t work_end_ns = pause->restart_ns ?: pause->first_release_ns ?: end_ns;
 
 	if (!stopped_ns)
 		return;
@@ -127,6 +129,9 @@ static void divide_into_phases(const struct open_pause *pause, int64_t end_ns, s
 	row->work_ns = work_end_ns - stopped_ns;
 	row->restart_ns = end_ns - work_end_ns;
 
+	/* Mono waits for the running threads before it signals the rest, who held up nothing. */
+	if (pause->probes_restart && (pause->first_signal_ns - row->start_ns) * 2 > row->stop_ns)
+		return;
 	/* If the last arrival seen came long before the world stopped, it was not the last. */
 	if (last && !pause->damaged &&
 	    (!last->stopped_ns || (last->stopped_ns - row->start_ns) * 2 >= row->stop_ns))
@@ -162,7 +167,7 @@ void open_pause_emit(const struct open_pause *pause, int64_t end_ns, bool comple
 		.runtime = pause->runtime,
 		.reason = pause->reason,
 		.detected_by = !pause->by_probes ? "signals" :
-			       pause->pair	 ? "signals+probes" :
+			       pause->pair.stop	 ? "signals+probes" :
 						   "probes",
 		.start_ns = pause->start_ns,
 		.duration_ns = end_ns - pause->start_ns,

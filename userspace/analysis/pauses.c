@@ -11,10 +11,10 @@
 #include <string.h>
 
 #include "analysis/open_pause.h"
+#include "analysis/signal_pairs.h"
 #include "util/clock.h"
 
 #define MAX_OPEN 64
-#define MAX_RUNTIMES 8
 #define RECENT_PAUSES 8
 
 /* How long to wait for an event that may never come, and for one that surely will. */
@@ -32,8 +32,10 @@
 
 struct pause_watch {
 	const struct pause_rules *rules;
-	const char *runtimes[MAX_RUNTIMES];
-	const struct signal_pair *proven; /* has made a pause in this process */
+	struct process_runtimes runtimes;
+	struct signal_pair proven; /* has made a pause in this process */
+	bool is_proven_by_probes;
+	int64_t probed_since_ns;
 	GQueue open; /* oldest first */
 	struct {
 		int64_t start_ns, end_ns;
@@ -51,23 +53,21 @@ struct pause_watch *pause_watch_create(const struct pause_rules *rules)
 	return watch;
 }
 
-void pause_watch_add_runtime(struct pause_watch *watch, const char *runtime)
+void pause_watch_add_runtime(struct pause_watch *watch, const struct pause_runtime *runtime)
 {
-	for (int i = 0; i < MAX_RUNTIMES; i++) {
-		if (!watch->runtimes[i] || !strcmp(watch->runtimes[i], runtime)) {
-			watch->runtimes[i] = runtime;
-			return;
-		}
-	}
+	process_runtimes_add(&watch->runtimes, runtime);
+}
+
+void pause_watch_rely_on_probes(struct pause_watch *watch, int64_t since_ns)
+{
+	watch->probed_since_ns = since_ns;
 }
 
 static const char *runtime_of(const struct pause_watch *watch, const struct signal_pair *pair)
 {
-	for (int i = 0; i < MAX_RUNTIMES && watch->runtimes[i]; i++) {
-		if (!pair->runtime || !strcmp(watch->runtimes[i], pair->runtime))
-			return watch->runtimes[i];
-	}
-	return UNKNOWN_RUNTIME;
+	const struct pause_runtime *runtime = signal_pair_owner(&watch->runtimes, pair);
+
+	return runtime ? runtime->name : UNKNOWN_RUNTIME;
 }
 
 static bool has_lost_records(const struct pause_watch *watch, const struct open_pause *pause)
@@ -85,17 +85,20 @@ static bool has_known_runtime(const struct open_pause *pause)
 static bool is_plausible(const struct pause_watch *watch, const struct open_pause *pause)
 {
 	return pause->by_probes || pause->released ||
-	       (has_known_runtime(pause) && (!watch->proven || pause->pair == watch->proven));
+	       (has_known_runtime(pause) &&
+		(!watch->proven.stop || pause->pair.stop == watch->proven.stop));
 }
 
 static bool is_believed(const struct pause_watch *watch, const struct open_pause *pause)
 {
 	return is_plausible(watch, pause) && (pause->by_probes || pause->released ||
-					      watch->proven || has_lost_records(watch, pause));
+					      watch->proven.stop || has_lost_records(watch, pause));
 }
 
 static bool is_stopping(const struct open_pause *pause)
 {
+	if (pause->probes_restart)
+		return !pause->restart_ns;
 	return !pause->released && !pause->probe_end_ns;
 }
 
@@ -164,7 +167,8 @@ static void on_resume_sent(struct pause_watch *watch, struct open_pause *pause,
 	struct member *member = open_pause_find(pause, event->target.tid);
 
 	if (!member || !member->signalled_ns) {
-		pause->damaged = true;
+		/* Unless the signal may be anyone's, the stop was lost. */
+		pause->damaged |= event->signal == pause->pair.resume;
 		return;
 	}
 	if (member->released_ns || (!member->stopped_ns && !is_believed(watch, pause)))
@@ -174,23 +178,36 @@ static void on_resume_sent(struct pause_watch *watch, struct open_pause *pause,
 		pause->first_release_ns = event->time_ns;
 	pause->last_released_tid = member->task.tid;
 	pause->last_event_ns = event->time_ns;
+	pause->pair.resume = event->signal;
 	watch->proven = pause->pair;
+	watch->is_proven_by_probes = pause->by_probes;
 	credit_asker(watch, pause, event);
 }
 
-static const struct signal_pair *pair_that_stops(const struct pause_watch *watch, int signal,
-						 const struct open_pause *by_probes)
+static struct signal_pair pair_that_stops(const struct pause_watch *watch, int signal,
+					  const struct open_pause *by_probes)
 {
-	for (unsigned int i = 0; i < watch->rules->pair_count; i++) {
-		const struct signal_pair *pair = &watch->rules->pairs[i];
+	return signal_pair_find(watch->rules, &watch->runtimes, signal,
+				by_probes ? by_probes->runtime : NULL);
+}
 
-		if (pair->stop != signal)
-			continue;
-		if (by_probes ? !pair->runtime || !strcmp(pair->runtime, by_probes->runtime) :
-				pair->resume != 0)
-			return pair;
-	}
-	return NULL;
+/* For a stop signal that no probe vouches for. The user's own pair is always believed. */
+static bool is_the_applications(const struct pause_watch *watch, const struct signal_pair *pair,
+				const struct pause_event *event)
+{
+	const struct pause_runtime *owner = signal_pair_owner(&watch->runtimes, pair);
+
+	if (!pair->runtime)
+		return false;
+	if (watch->probed_since_ns && event->time_ns > watch->probed_since_ns &&
+	    pair->stop >= FIRST_REALTIME_SIGNAL)
+		return true;
+	if (watch->is_proven_by_probes && pair->stop != watch->proven.stop)
+		return !owner || !g_strcmp0(pair->runtime, watch->proven.runtime);
+	if (!pair->skips)
+		return false;
+	return event->stack ? signal_came_from_elsewhere(event->stack, owner) :
+			      watch->proven.stop && pair->stop > watch->proven.stop;
 }
 
 /* The rest of @pause may be what was lost. A round's first signals come in one burst. */
@@ -223,22 +240,29 @@ static bool is_new_round(const struct pause_watch *watch, const struct open_paus
 static void on_stop_sent(struct pause_watch *watch, struct open_pause *pause,
 			 const struct pause_event *event)
 {
-	const struct signal_pair *pair =
+	struct signal_pair pair =
 		pair_that_stops(watch, event->signal, pause && pause->by_probes ? pause : NULL);
 	struct member *member;
 
-	if (!pair)
+	if (!pair.stop)
 		return;
-	if (pause && pause->pair && (pause->pair != pair || is_new_round(watch, pause, event))) {
-		if (pause->pair != pair && pause->by_probes)
+	if (pause && pause->pair.stop) {
+		bool is_other = pause->pair.stop != pair.stop;
+
+		if (is_other && (pause->by_probes || is_the_applications(watch, &pair, event)))
 			return;
-		abandon(watch, pause);
-		pause = NULL;
+		if (is_other || is_new_round(watch, pause, event)) {
+			abandon(watch, pause);
+			pause = NULL;
+		}
 	}
-	if (!pause && !pair->resume)
+	if (!pause && (!pair.resume || is_the_applications(watch, &pair, event)))
 		return;
-	pause = pause ?: begin(watch, event, runtime_of(watch, pair));
-	pause->pair = pair;
+	pause = pause ?: begin(watch, event, runtime_of(watch, &pair));
+	if (!pause->pair.stop) {
+		pause->pair = pair;
+		pause->first_signal_ns = event->time_ns;
+	}
 	pause->last_event_ns = event->time_ns;
 	member = open_pause_join(pause, &event->target);
 	if (member->signalled_ns)
@@ -248,15 +272,22 @@ static void on_stop_sent(struct pause_watch *watch, struct open_pause *pause,
 	pause->signalled++;
 }
 
-/* In Mono, 35 is a stop even from a thread whose last signal was 34. */
 static bool is_resume(const struct pause_watch *watch, const struct open_pause *pause, int signal)
 {
-	const struct signal_pair *rival = pair_that_stops(watch, signal, NULL);
+	struct signal_pair rival;
 
-	if (!pause || !pause->pair || signal != pause->pair->resume)
+	if (!pause || !pause->pair.stop)
 		return false;
-	return is_plausible(watch, pause) || !rival || !rival->runtime ||
-	       !strcmp(runtime_of(watch, rival), UNKNOWN_RUNTIME);
+	/* Mono's third signal, which breaks system calls, is higher still and can come first. */
+	if (pause->pair.skips)
+		return signal > pause->pair.stop &&
+		       (!pause->released || signal <= pause->pair.resume);
+	if (signal != pause->pair.resume)
+		return false;
+	/* In Mono, 35 is a stop even from a thread whose last signal was 34. */
+	rival = pair_that_stops(watch, signal, NULL);
+	return is_plausible(watch, pause) || !rival.runtime ||
+	       !signal_pair_owner(&watch->runtimes, &rival);
 }
 
 /* Mono resumes a thread that it stopped at a bad place and stops it again, while the rest wait. */
@@ -266,8 +297,11 @@ static bool stop_again(const struct pause_watch *watch, struct open_pause *pause
 	struct member *member = open_pause_find(pause, event->target.tid);
 
 	if (!member || !member->stopped_ns || !member->resumed_ns ||
-	    event->signal != pause->pair->stop || pause->released >= pause->stopped ||
-	    event->time_ns - pause->last_event_ns > NUDGE_NS || has_lost_records(watch, pause))
+	    event->signal != pause->pair.stop || has_lost_records(watch, pause))
+		return false;
+	if (pause->probes_restart ? !is_stopping(pause) :
+				    pause->released >= pause->stopped ||
+					    event->time_ns - pause->last_event_ns > NUDGE_NS)
 		return false;
 	member->stopped_ns = member->released_ns = member->resumed_ns = 0;
 	pause->stopped--;
@@ -286,7 +320,7 @@ static void on_sent(struct pause_watch *watch, const struct pause_event *event)
 		on_resume_sent(watch, pause, event);
 	else if (pause && stop_again(watch, pause, event))
 		return;
-	else if (!watch->proven || event->signal != watch->proven->resume)
+	else if (event->signal != watch->proven.resume || watch->proven.skips)
 		on_stop_sent(watch, pause && is_stopping(pause) ? pause : NULL, event);
 }
 
@@ -303,22 +337,24 @@ static bool deliver(struct pause_watch *watch, struct open_pause *pause,
 
 	if (!member || !member->signalled_ns)
 		return false;
-	if (event->signal == pause->pair->stop && !member->stopped_ns) {
+	if (event->signal == pause->pair.stop && !member->stopped_ns) {
 		member->task = event->task;
 		member->stopped_ns = event->time_ns;
 		member->at_stop = event->totals;
-		set_stack(member, event->stack);
+		if (event->stack)
+			set_stack(member, event->stack);
 		pause->stopped++;
 		pause->last_event_ns = event->time_ns;
 		return true;
 	}
-	if (event->signal != pause->pair->resume || !member->released_ns || member->resumed_ns)
+	if (event->signal != pause->pair.resume || !member->released_ns || member->resumed_ns)
 		return false;
 	member->resumed_ns = event->time_ns;
 	pause->last_event_ns = event->time_ns;
 	if (member->stopped_ns)
 		credit(watch, member->task.tid, &member->at_stop, &event->totals);
-	if (++pause->resumed == pause->released && pause->released >= pause->stopped)
+	if (++pause->resumed == pause->released && pause->released >= pause->stopped &&
+	    !pause->probes_restart)
 		finish(watch, pause, event->time_ns, true);
 	return true;
 }
@@ -345,15 +381,18 @@ static struct open_pause *running_probe_pause(const struct pause_watch *watch, c
 }
 
 /* Only threads that were seen to stop: one in a system call or in native code runs on. */
-static void credit_stopped(const struct pause_watch *watch, const struct open_pause *pause)
+static void credit_stopped(const struct pause_watch *watch, const struct open_pause *pause,
+			   int64_t until_ns)
 {
 	const struct member *member;
 	GHashTableIter iterator;
 
+	/* These are credited as they take their resume signals. */
+	if (pause->pair.resume)
+		return;
 	g_hash_table_iter_init(&iterator, pause->members);
 	while (g_hash_table_iter_next(&iterator, NULL, (void **)&member)) {
-		struct time_split stopped = { .blocked_ns =
-						      pause->probe_end_ns - member->stopped_ns };
+		struct time_split stopped = { .blocked_ns = until_ns - member->stopped_ns };
 
 		if (member->stopped_ns)
 			credit(watch, member->task.tid, &(struct time_split){}, &stopped);
@@ -367,21 +406,23 @@ static void on_probe_end(struct pause_watch *watch, struct open_pause *pause,
 	/* A long pause that the budget refused a stack at its beginning gets one now. */
 	pause->stack = pause->stack ?: stack_get(event->stack);
 	credit_asker(watch, pause, event);
-	if (pause->pair && pause->pair->resume)
-		return;
-	credit_stopped(watch, pause);
-	finish(watch, pause, event->time_ns, true);
+	if (!pause->restart_ns)
+		credit_stopped(watch, pause, event->time_ns);
+	if (pause->probes_restart || !pause->pair.resume)
+		finish(watch, pause, event->time_ns, true);
 }
 
 /* @pause is the last one, if no probe has ended it. */
 static void on_probe_begin(struct pause_watch *watch, struct open_pause *pause,
 			   const struct pause_event *event)
 {
-	if (pause && has_lost_records(watch, pause))
+	if (pause && (pause->restart_ns || has_lost_records(watch, pause)))
 		abandon(watch, pause);
+	else if (pause && pause->probes_restart)
+		drop(watch, pause);
 	else if (pause && pause->released) /* its end came before that probe was in place */
 		pause->probe_end_ns = pause->last_event_ns;
-	else if (pause && pause->stopped && pause->pair->resume &&
+	else if (pause && pause->stopped && pause->pair.resume &&
 		 pause->task.tid == event->task.tid)
 		return; /* D's calls nest, and the world is still stopped */
 	else if (pause)
@@ -397,11 +438,16 @@ static void on_probe(struct pause_watch *watch, const struct pause_event *event)
 		on_probe_begin(watch, pause, event);
 		return;
 	}
-	if (!pause)
+	if (!pause || (pause->restart_ns && event->kind != PAUSE_END))
 		return;
 	pause->last_event_ns = event->time_ns;
 	if (event->kind == PAUSE_END) {
 		on_probe_end(watch, pause, event);
+	} else if (event->kind == PAUSE_STOPPING) {
+		pause->start_ns = event->time_ns;
+	} else if (event->kind == PAUSE_RESTART) {
+		pause->restart_ns = event->time_ns;
+		credit_stopped(watch, pause, event->time_ns);
 	} else if (event->kind == PAUSE_WORLD_STOPPED) {
 		pause->world_stopped_ns = pause->world_stopped_ns ?: event->time_ns;
 		pause->reason = pause->reason ?: g_strdup(event->reason);
@@ -429,7 +475,8 @@ static struct member *awaited_member(const struct pause_watch *watch, const stru
 	if (!pause || !is_stopping(pause) || pause->world_stopped_ns ||
 	    task->tid == pause->task.tid)
 		return NULL;
-	member = pause->pair ? open_pause_find(pause, task->tid) : open_pause_join(pause, task);
+	member =
+		pause->pair.stop ? open_pause_find(pause, task->tid) : open_pause_join(pause, task);
 	return member && !member->stopped_ns ? member : NULL;
 }
 
@@ -495,10 +542,10 @@ void pause_watch_expire(struct pause_watch *watch, int64_t now)
 	for (GList *link = watch->open.head, *next; link; link = next) {
 		struct open_pause *pause = OPEN(link);
 		int64_t quiet_ns = now - pause->last_event_ns;
-		bool all_delivered = pause->resumed == pause->released;
+		bool is_over = !pause->probes_restart && pause->resumed == pause->released;
 
 		next = link->next;
-		if (!is_stopping(pause) && all_delivered && quiet_ns > SHORT_PATIENCE_NS)
+		if (!is_stopping(pause) && is_over && quiet_ns > SHORT_PATIENCE_NS)
 			finish(watch, pause, pause->last_event_ns, true);
 		else if (has_lost_records(watch, pause) ?
 				 quiet_ns > SHORT_PATIENCE_NS :
@@ -530,7 +577,7 @@ void pause_watch_close(struct pause_watch *watch, int64_t now, bool exited)
 	while (watch->open.head) {
 		struct open_pause *pause = OPEN(watch->open.head);
 
-		if (has_lost_records(watch, pause))
+		if (pause->restart_ns || has_lost_records(watch, pause))
 			abandon(watch, pause);
 		else if (!is_stopping(pause))
 			finish(watch, pause, pause->last_event_ns,

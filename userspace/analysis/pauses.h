@@ -9,18 +9,31 @@
 
 #define UNKNOWN_RUNTIME "unknown"
 
+/* SIGRTMIN with glibc. With musl it is one higher. */
+#define FIRST_REALTIME_SIGNAL 34
+
 struct signal_pair {
 	int stop;
 	int resume; /* 0: the stop signal counts only inside a pause that probes see */
 	const char *runtime; /* NULL: whichever the process has */
+	bool skips; /* the runtime passes over signals that are in use, so either may be higher */
+};
+
+/* What is known of a runtime that a process has. The strings must outlive the watch. */
+struct pause_runtime {
+	const char *name;
+	const char *path; /* of its file; may be NULL */
+	bool uses_musl;
 };
 
 enum pause_event_kind {
 	PAUSE_SIGNAL_SENT,
 	PAUSE_SIGNAL_DELIVERED,
 	PAUSE_BEGIN,
+	PAUSE_STOPPING, /* it really begins only now */
 	PAUSE_THREAD_STOPPED, /* the thread has reached its stopping place */
 	PAUSE_WORLD_STOPPED, /* they all have */
+	PAUSE_RESTART, /* the world is about to be started */
 	PAUSE_END,
 };
 
@@ -32,6 +45,7 @@ struct pause_event {
 	const struct stack *stack;
 	int signal;
 	bool merged; /* sent while the same signal was still pending, so a retry */
+	bool probes_restart; /* PAUSE_END ends the pause outright, and nothing else does */
 	const char *runtime; /* of a probe; static */
 	const char *reason;
 };
@@ -55,8 +69,11 @@ void pause_watch_destroy(struct pause_watch *watch);
 /* Reports what is still open. A pause that the process's exit cut short is left out. */
 void pause_watch_close(struct pause_watch *watch, int64_t now, bool exited);
 
-/* @runtime is static. Signal pairs are credited only to runtimes that the process has. */
-void pause_watch_add_runtime(struct pause_watch *watch, const char *runtime);
+/* Signal pairs are credited only to runtimes that the process has. */
+void pause_watch_add_runtime(struct pause_watch *watch, const struct pause_runtime *runtime);
+
+/* Probes see each pause from @since_ns on (0: never), so real-time signals alone make none. */
+void pause_watch_rely_on_probes(struct pause_watch *watch, int64_t since_ns);
 
 void pause_watch_feed(struct pause_watch *watch, const struct pause_event *event);
 

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/signal_pairs.h"
 #include "record/convert.h"
 #include "record/feed.h"
 #include "record/waits.h"
@@ -11,12 +12,11 @@
 /* More than an address space holds, so the request failed. */
 #define IMPOSSIBLE_BYTES (UINT64_C(1) << 47)
 
-static void add_pair(struct interpreter *interpreter, int stop, int resume, const char *runtime)
+static void add_pair(struct interpreter *interpreter, struct signal_pair pair)
 {
 	g_assert(interpreter->rules.pair_count < MAX_SIGNAL_PAIRS);
-	if (stop)
-		interpreter->pairs[interpreter->rules.pair_count++] =
-			(struct signal_pair){ stop, resume, runtime };
+	if (pair.stop)
+		interpreter->pairs[interpreter->rules.pair_count++] = pair;
 }
 
 static void on_thread_paused(void *interpreter, int64_t tid, const struct time_split *time)
@@ -42,11 +42,14 @@ void interpreter_init(struct interpreter *interpreter, const struct record_optio
 		.closed_threads = g_hash_table_new(NULL, NULL),
 		.final_snapshot_ns = INT64_MAX,
 	};
-	add_pair(interpreter, options->gc_signals.stop, options->gc_signals.resume, NULL);
+	add_pair(interpreter,
+		 (struct signal_pair){ options->gc_signals.stop, options->gc_signals.resume });
 	for (unsigned int i = 1; (runtime = runtime_at(i)); i++) {
 		for (size_t j = 0; j < G_N_ELEMENTS(runtime->signals); j++)
-			add_pair(interpreter, runtime->signals[j].stop, runtime->signals[j].resume,
-				 runtime->name);
+			add_pair(interpreter,
+				 (struct signal_pair){ runtime->signals[j].stop,
+						       runtime->signals[j].resume, runtime->name,
+						       runtime->skips_signals });
 	}
 }
 
@@ -59,17 +62,12 @@ void interpreter_deinit(struct interpreter *interpreter, int64_t end_ns)
 	g_hash_table_destroy(interpreter->closed_threads);
 }
 
-static uint64_t signal_bit(int signal)
-{
-	return signal ? UINT64_C(1) << (signal - 1) : 0;
-}
-
 void interpreter_choose_signals(const struct interpreter *interpreter,
 				struct trace_settings *settings)
 {
 	for (unsigned int i = 0; i < interpreter->rules.pair_count; i++) {
-		settings->stop_signals |= signal_bit(interpreter->pairs[i].stop);
-		settings->resume_signals |= signal_bit(interpreter->pairs[i].resume);
+		settings->stop_signals |= signal_pair_usual_stops(&interpreter->pairs[i]);
+		settings->resume_signals |= signal_pair_resumes(&interpreter->pairs[i]);
 	}
 }
 
@@ -141,6 +139,7 @@ static void on_pause_probe(struct interpreter *interpreter, const struct stallsn
 	if (!runtime || !runtime->name)
 		return;
 	event.runtime = runtime->name;
+	event.probes_restart = runtime->probes_restart;
 	if (cookie_has_text(hit->cookie, 0))
 		event.reason = hit_text(hit, 0);
 	else if (runtime->reason && hit->header.flags & STALLSNOOP_HIT_FETCHED(0))
@@ -217,11 +216,17 @@ static void on_hit(struct interpreter *interpreter, const struct stallsnoop_hit 
 	case PROBE_PAUSE_BEGIN:
 		on_pause_probe(interpreter, hit, PAUSE_BEGIN);
 		break;
+	case PROBE_PAUSE_STOPPING:
+		on_pause_probe(interpreter, hit, PAUSE_STOPPING);
+		break;
 	case PROBE_THREAD_STOPPED:
 		on_pause_probe(interpreter, hit, PAUSE_THREAD_STOPPED);
 		break;
 	case PROBE_WORLD_STOPPED:
 		on_pause_probe(interpreter, hit, PAUSE_WORLD_STOPPED);
+		break;
+	case PROBE_PAUSE_RESTART:
+		on_pause_probe(interpreter, hit, PAUSE_RESTART);
 		break;
 	case PROBE_PAUSE_END:
 		on_pause_probe(interpreter, hit, PAUSE_END);

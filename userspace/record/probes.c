@@ -210,8 +210,11 @@ static void note_plan(struct probes *probes, struct known_file *known,
 {
 	const char *path = mapped_file_path(known->file);
 
-	if (runtime_at(plan->runtime) && runtime_at(plan->runtime)->name)
+	if (runtime_at(plan->runtime) && runtime_at(plan->runtime)->name) {
 		known->facts.runtime = plan->runtime;
+		known->facts.path = g_intern_string(path);
+		known->facts.uses_musl = plan->uses_musl;
+	}
 	known->facts.sees_pauses = has_role(plan, PROBE_PAUSE_BEGIN);
 	if (known->state != FILE_UNREAD)
 		return;
@@ -447,6 +450,7 @@ struct file_facts probes_add_file(struct probes *probes, struct mapped_file *fil
 
 	if (again && probes->is_frozen && known->state == FILE_PLANTED)
 		return (struct file_facts){ known->facts.file, known->facts.runtime,
+					    known->facts.path, known->facts.uses_musl,
 					    .why_unprobed = WHY_LATE };
 	settle_or_warn(probes, known, again,
 		       is_put_off	  ? 0 :

@@ -11,6 +11,8 @@
 struct file_facts {
 	uint32_t file;
 	uint8_t runtime; /* an index, or 0 */
+	const char *path; /* of a runtime; interned */
+	bool uses_musl;
 	bool sees_pauses; /* once it is probed */
 	const char *why_unprobed; /* constant text, or NULL */
 	int64_t probed_since_ns;

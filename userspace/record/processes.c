@@ -41,6 +41,16 @@ static void emit(const struct processes *processes, enum table table, const void
 	processes->rules->sink.put(processes->rules->sink.context, table, row);
 }
 
+static bool always_signals(const struct runtime *runtime)
+{
+	return runtime && runtime->signals[0].resume && !runtime->may_not_signal;
+}
+
+static bool is_probed(const struct process *process)
+{
+	return process->runtime.sees_pauses && !process->runtime.why_unprobed;
+}
+
 static const char *why_blind(const struct processes *processes, const struct process *process,
 			     const struct runtime *runtime)
 {
@@ -48,7 +58,7 @@ static const char *why_blind(const struct processes *processes, const struct pro
 		return "it maps no runtime that stallctl knows";
 	if (process->runtime.why_unprobed)
 		return process->runtime.why_unprobed;
-	if (runtime->signals[0].resume)
+	if (always_signals(runtime))
 		return "it has one thread, so its collector sends no signals";
 	return processes->options->no_probes ?
 		       "its runtime needs probes, and --no-probes was given" :
@@ -59,8 +69,8 @@ static void write_coverage(const struct processes *processes, struct process *pr
 			   int64_t end_ns)
 {
 	const struct runtime *runtime = runtime_at(process->runtime.runtime);
-	bool probes = process->runtime.sees_pauses && !process->runtime.why_unprobed;
-	bool signals = (runtime && runtime->signals[0].resume && process->most_threads > 1) ||
+	bool probes = is_probed(process);
+	bool signals = (always_signals(runtime) && process->most_threads > 1) ||
 		       (!probes && pause_watch_count(process->pauses));
 	struct coverage row = {
 		.pid = process->pid,
@@ -83,6 +93,7 @@ static void write_coverage(const struct processes *processes, struct process *pr
 	}
 	emit(processes, TABLE_COVERAGE, &row);
 	process->changed = false;
+	process->is_blind = row.reason;
 }
 
 static void end_process(const struct processes *processes, struct process *process, int64_t end_ns,
@@ -226,6 +237,16 @@ void processes_on_thread(struct processes *processes, const struct stallsnoop_th
 	}
 }
 
+static void set_runtime(struct process *process, const struct file_facts *facts)
+{
+	const struct runtime *runtime = runtime_at(facts->runtime);
+
+	process->runtime = *facts;
+	if (runtime && runtime->skips_signals)
+		pause_watch_rely_on_probes(process->pauses,
+					   is_probed(process) ? facts->probed_since_ns : 0);
+}
+
 static void update_probing(void *pid, void *value, void *context)
 {
 	const struct file_facts *facts = context;
@@ -234,7 +255,7 @@ static void update_probing(void *pid, void *value, void *context)
 	if (process->runtime.file != facts->file || !process->runtime.why_unprobed)
 		return;
 	process->changed |= process->runtime.why_unprobed != facts->why_unprobed;
-	process->runtime = *facts;
+	set_runtime(process, facts);
 }
 
 void processes_on_file(struct processes *processes, int64_t pid, int64_t mapped_ns,
@@ -246,9 +267,11 @@ void processes_on_file(struct processes *processes, int64_t pid, int64_t mapped_
 		g_hash_table_foreach(processes->by_pid, update_probing, (void *)facts);
 	if (!process || !facts->runtime)
 		return;
-	pause_watch_add_runtime(process->pauses, runtime_at(facts->runtime)->name);
+	pause_watch_add_runtime(process->pauses,
+				&(struct pause_runtime){ runtime_at(facts->runtime)->name,
+							 facts->path, facts->uses_musl });
 	if (!process->runtime.runtime || facts->runtime < process->runtime.runtime) {
-		process->runtime = *facts;
+		set_runtime(process, facts);
 		process->runtime_mapped_ns = mapped_ns;
 		process->changed = true;
 	}
@@ -284,7 +307,8 @@ void processes_tick(struct processes *processes, int64_t now, bool all)
 	g_hash_table_iter_init(&iterator, processes->by_pid);
 	while (g_hash_table_iter_next(&iterator, NULL, (void **)&process)) {
 		pause_watch_expire(process->pauses, now);
-		if (all || process->changed) {
+		if (all || process->changed ||
+		    (process->is_blind && pause_watch_count(process->pauses))) {
 			write_coverage(processes, process, UNKNOWN);
 			programs_write(processes->programs, process, UNKNOWN);
 		}

@@ -12,6 +12,7 @@ struct process {
 	struct file_facts runtime; /* of the file that is its runtime */
 	int64_t runtime_mapped_ns;
 	struct pause_watch *pauses;
+	bool is_blind; /* as its coverage was written */
 	bool changed; /* since its coverage was written */
 };
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Go. Its signals do not bracket a pause, and it moves stacks, so only entry probes will do. No
- * function is called once the world has stopped: the last thread to arrive marks that moment.
+ * Go. Its signals do not bracket a pause, and it moves stacks, so return probes would crash it.
+ * No function is called once the world has stopped: the last thread to arrive marks that moment.
  */
 #include <glib.h>
 
@@ -9,21 +9,52 @@
 #include "runtimes/runtime.h"
 
 #define FIRST_VERSION_WITH_REASON 21
+#define FIRST_VERSION_WITH_LATE_CLOCK 22
+#define STOP "runtime.stopTheWorldWithSema"
+#define START "runtime.startTheWorldWithSema"
 
 static bool recognize(struct binary *binary)
 {
 	return binary_go_version(binary);
 }
 
+/* Go stops its clock after it has woken every stopped thread, but before that if marking is over.
+ */
+static void plan_ends(struct binary *binary, struct probe_plan *plan)
+{
+	char closure[] = "runtime.gcMarkTermination.func?";
+	uint64_t offset;
+
+	if (binary_find_go_call(binary, START, "runtime.wakep", &offset))
+		plan_offset(plan, PROBE_PAUSE_END, offset);
+	for (int digit = 1; digit <= 9; digit++) {
+		closure[sizeof(closure) - 2] = (char)('0' + digit);
+		if (binary_find_go_call(binary, closure, START, &offset)) {
+			plan_offset(plan, PROBE_PAUSE_END, offset);
+			break;
+		}
+	}
+}
+
 static void plan_pauses(struct binary *binary, struct probe_plan *plan)
 {
-	struct planned_probe *begin = plan_pause_functions(
-		plan, binary, "runtime.stopTheWorldWithSema", "runtime.startTheWorldWithSema");
+	struct planned_probe *begin;
+	uint64_t offset;
 
+	if (!binary_has_function(binary, STOP))
+		return;
+	plan_ends(binary, plan);
+	if (!plan_function(plan, binary, PROBE_PAUSE_RESTART, START))
+		return;
+	begin = plan_function(plan, binary, PROBE_PAUSE_BEGIN, STOP);
 	if (!begin)
 		return;
 	if (binary_go_version(binary) >= FIRST_VERSION_WITH_REASON)
 		probe_fetch_argument(begin, go_argument_registers, 1, sizeof(uint8_t), 0);
+	/* These start their clocks only here, after the first probe has taken its stack. */
+	if (binary_go_version(binary) >= FIRST_VERSION_WITH_LATE_CLOCK &&
+	    binary_find_go_call(binary, STOP, "runtime.preemptall", &offset))
+		plan_offset(plan, PROBE_PAUSE_STOPPING, offset);
 	plan_function(plan, binary, PROBE_THREAD_STOPPED, "runtime.gcstopm");
 	/* A thread on its way into a system call stops here; the name depends on the version. */
 	plan_function(plan, binary, PROBE_THREAD_STOPPED, "runtime.entersyscall_gcwait");
@@ -78,6 +109,7 @@ const struct runtime runtime_go = {
 	.pause_noun = "Stop-the-world",
 	.recognize = recognize,
 	.plan_pauses = plan_pauses,
+	.probes_restart = true,
 	.without_probes = "its table of functions lacks those that stop and start the world",
 	.reason = reason,
 	.find_coroutines = find_coroutines,

@@ -5,6 +5,8 @@
 
 #include "runtimes/arch.h"
 
+#define MAX_EXITS 8
+
 bool binary_has_function(struct binary *binary, const char *function)
 {
 	uint64_t offset;
@@ -12,8 +14,7 @@ bool binary_has_function(struct binary *binary, const char *function)
 	return binary_find_function(binary, function, &offset);
 }
 
-static struct planned_probe *add_probe(struct probe_plan *plan, enum probe_role role,
-				       uint64_t offset)
+struct planned_probe *plan_offset(struct probe_plan *plan, enum probe_role role, uint64_t offset)
 {
 	for (uint32_t i = 0; i < plan->count; i++) {
 		const struct planned_probe *other = &plan->probes[i];
@@ -35,8 +36,21 @@ struct planned_probe *plan_function(struct probe_plan *plan, struct binary *bina
 {
 	uint64_t offset;
 
-	return binary_find_function(binary, function, &offset) ? add_probe(plan, role, offset) :
+	return binary_find_function(binary, function, &offset) ? plan_offset(plan, role, offset) :
 								 NULL;
+}
+
+bool plan_exits(struct probe_plan *plan, struct binary *binary, enum probe_role role,
+		uint64_t offset)
+{
+	uint64_t exits[MAX_EXITS];
+	unsigned int count = binary_find_exits(binary, offset, exits, MAX_EXITS);
+
+	for (unsigned int i = 0; i < count; i++) {
+		if (!plan_offset(plan, role, exits[i]))
+			return false;
+	}
+	return count;
 }
 
 /* The end first, here and elsewhere: a pause that is seen to begin must be seen to end. */
@@ -89,7 +103,7 @@ int plan_usdt(struct probe_plan *plan, struct binary *binary, enum probe_role ro
 
 	count = MIN(count, PLAN_MAX_PROBES + 1);
 	for (unsigned int i = 0; i < count; i++) {
-		struct planned_probe *probe = add_probe(plan, role, sites[i].offset);
+		struct planned_probe *probe = plan_offset(plan, role, sites[i].offset);
 
 		if (!probe)
 			continue;

@@ -12,8 +12,10 @@
 
 enum probe_role {
 	PROBE_PAUSE_BEGIN, /* may fetch a number for the reason */
+	PROBE_PAUSE_STOPPING,
 	PROBE_THREAD_STOPPED,
 	PROBE_WORLD_STOPPED, /* may fetch the reason as text */
+	PROBE_PAUSE_RESTART,
 	PROBE_PAUSE_END,
 	PROBE_ALLOCATION,
 	PROBE_SPAN_BEGIN, /* see spans.h for what these three fetch */
@@ -55,7 +57,7 @@ struct planned_probe {
 struct probe_plan {
 	uint8_t runtime; /* the index of the one that this file is, if it has a name */
 	uint8_t owner; /* given to the probes being added */
-	uint8_t has_coroutines, span_fault;
+	uint8_t has_coroutines, span_fault, uses_musl;
 	struct stallsnoop_coroutines coroutines;
 	uint32_t count, left_out;
 	struct planned_probe probes[PLAN_MAX_PROBES];
@@ -66,6 +68,13 @@ bool binary_has_function(struct binary *binary, const char *function);
 /* NULL if there is no such function, or if it already has a probe in this role. */
 struct planned_probe *plan_function(struct probe_plan *plan, struct binary *binary,
 				    enum probe_role role, const char *function);
+
+/* Likewise. @offset must be one that binary.h gave. */
+struct planned_probe *plan_offset(struct probe_plan *plan, enum probe_role role, uint64_t offset);
+
+/* Probes wherever the function at @offset leaves, which needs no return probe. */
+bool plan_exits(struct probe_plan *plan, struct binary *binary, enum probe_role role,
+		uint64_t offset);
 
 /* Probes both, or neither. Returns the first. */
 struct planned_probe *plan_pause_functions(struct probe_plan *plan, struct binary *binary,

@@ -25,10 +25,13 @@ struct runtime {
 
 	struct {
 		int stop, resume;
-	} signals[2];
+	} signals[2]; /* real-time ones as glibc numbers them */
+	bool skips_signals; /* it takes the first that are free, from those on */
+	bool may_not_signal; /* even with several threads */
 
 	/* Optional. Adds all the probes that pauses need, or none. */
 	void (*plan_pauses)(struct binary *binary, struct probe_plan *plan);
+	bool probes_restart; /* PROBE_PAUSE_END ends a pause outright, and nothing else does */
 	const char *without_probes; /* why pauses go unseen when that finds nothing */
 
 	/* Optional. Names the number that the PROBE_PAUSE_BEGIN probe fetched, or returns NULL. */

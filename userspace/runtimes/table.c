@@ -113,8 +113,10 @@ void runtime_inspect(struct binary *binary, const void *request_bytes, void *pla
 		if (!runtime->recognize(binary))
 			continue;
 		plan->owner = i + 1;
-		if (runtime->name && !plan->runtime)
+		if (runtime->name && !plan->runtime) {
 			plan->runtime = plan->owner;
+			plan->uses_musl = binary_uses_musl(binary);
+		}
 		if (request->pauses && runtime->plan_pauses)
 			runtime->plan_pauses(binary, plan);
 		if (runtime->find_coroutines && !plan->has_coroutines)

@@ -5,6 +5,7 @@
 
 #include "symbols/elf_tables.h"
 #include "symbols/go_layout.h"
+#include "symbols/landmarks.h"
 #include "symbols/usdt.h"
 
 struct binary {
@@ -84,6 +85,58 @@ bool binary_find_function(struct binary *binary, const char *name, uint64_t *off
 		symbol = find_symbol(&binary->all, name);
 	return symbol && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC &&
 	       code_offset(binary, symbol->st_value, offset);
+}
+
+bool binary_find_function_using(struct binary *binary, const char *text, uint64_t *offset)
+{
+	uint64_t entry;
+
+	return landmark_function_using(&binary->image, text, &entry) &&
+	       code_offset(binary, entry, offset);
+}
+
+unsigned int binary_find_exits(struct binary *binary, uint64_t offset, uint64_t *exits,
+			       unsigned int max)
+{
+	unsigned int count;
+	uint64_t entry;
+
+	if (!elf_offset_to_address(&binary->image, offset, &entry))
+		return 0;
+	count = landmark_exits(&binary->image, entry, exits, max);
+	for (unsigned int i = 0; i < count; i++) {
+		if (!code_offset(binary, exits[i], &exits[i]))
+			return 0;
+	}
+	return count;
+}
+
+bool binary_find_go_call(struct binary *binary, const char *caller, const char *callee,
+			 uint64_t *offset)
+{
+	const struct go_table *table = &binary->go.table;
+	struct go_function from, to;
+	uint64_t address;
+
+	return binary->is_go && go_table_find_name(table, caller, &from) &&
+	       go_table_find_name(table, callee, &to) &&
+	       go_table_find_call(table, &from, elf_bytes_at(&binary->image, from.entry), to.entry,
+				  &address) &&
+	       code_offset(binary, address, offset);
+}
+
+bool binary_uses_musl(struct binary *binary)
+{
+	/* Its own name for its library, and Alpine's. That of glibc is libc.so.6. */
+	static const char plain[] = "\0libc.so", alpine[] = "\0libc.musl-x86_64.so.1";
+	struct bytes names = binary->dynamic.strings;
+	uint64_t offset;
+
+	if (names.size && (memmem(names.data, names.size, plain, sizeof(plain)) ||
+			   memmem(names.data, names.size, alpine, sizeof(alpine))))
+		return true;
+	/* Linked in, it has a function that glibc lacks. */
+	return binary_find_function(binary, "__init_tp", &offset);
 }
 
 static bool locate_site(const struct binary *binary, const struct usdt_note *note,

@@ -49,6 +49,19 @@ void binary_close(struct binary *binary);
 /* A function defined here, by its linker name: from .symtab, .dynsym or .gopclntab. */
 bool binary_find_function(struct binary *binary, const char *name, uint64_t *offset);
 
+/* For want of a name: the only function that uses the string constant @text. */
+bool binary_find_function_using(struct binary *binary, const char *text, uint64_t *offset);
+
+/* The instructions by which the function at @offset leaves. Returns 0 if there are over @max. */
+unsigned int binary_find_exits(struct binary *binary, uint64_t offset, uint64_t *exits,
+			       unsigned int max);
+
+/* The first instruction of the line at which one Go function calls another. */
+bool binary_find_go_call(struct binary *binary, const char *caller, const char *callee,
+			 uint64_t *offset);
+
+bool binary_uses_musl(struct binary *binary);
+
 /* Returns how many sites the probe has, and fills in the first @max_sites. */
 unsigned int binary_find_usdt(struct binary *binary, const char *provider, const char *name,
 			      struct usdt_site *sites, unsigned int max_sites);

@@ -7,6 +7,9 @@
 #define MAGIC_1_20 0xfffffff1
 #define HEADER_SIZE 72
 #define INDEX_ROW_SIZE 8
+#define CALL_OPCODE 0xe8
+#define CALL_SIZE 5
+#define MAX_CALLER_SIZE 16384
 
 /* Fields of the runtime's _func. */
 enum {
@@ -156,6 +159,26 @@ bool go_table_find_name(const struct go_table *table, const char *name,
 			break;
 	}
 	return found;
+}
+
+bool go_table_find_call(const struct go_table *table, const struct go_function *function,
+			struct bytes code, uint64_t callee, uint64_t *address)
+{
+	uint32_t lines = field(function, FUNC_LINES);
+
+	for (uint64_t at = 0; at < MAX_CALLER_SIZE; at++) {
+		int32_t distance = (int32_t)bytes_number(code, at + 1, 4), line;
+
+		if (bytes_number(code, at, 1) != CALL_OPCODE ||
+		    function->entry + at + CALL_SIZE + distance != callee)
+			continue;
+		line = value_at(table, lines, at);
+		while (at && line >= 0 && value_at(table, lines, at - 1) == line)
+			at--;
+		*address = function->entry + at;
+		return line >= 0;
+	}
+	return false;
 }
 
 /* The record of the innermost call inlined at this place; empty if there is none. */

@@ -37,6 +37,13 @@ bool go_table_find_name(const struct go_table *table, const char *name,
 int32_t go_frame_size(const struct go_table *table, const struct go_function *function,
 		      uint64_t address);
 
+/*
+ * The start of the line at which @function, whose @code this is, calls @callee. A line starts where
+ * an instruction does, even if the bytes that were found only resemble a call.
+ */
+bool go_table_find_call(const struct go_table *table, const struct go_function *function,
+			struct bytes code, uint64_t callee, uint64_t *address);
+
 /* Sets function, source, line and flags, inlined calls first. 0 if this is no Go code. */
 unsigned int go_table_describe(const struct go_table *table, uint64_t address,
 			       struct symbol_frame *frames, unsigned int max_frames);

@@ -159,12 +159,27 @@ func churn() {
 	}
 }
 
+// Hundreds of pauses that are mostly stopping and restarting, beside goroutines that nap.
+func collectOften() {
+	for i := 0; i < 2; i++ {
+		go func() {
+			for {
+				time.Sleep(time.Millisecond)
+			}
+		}()
+	}
+	for i := 0; i < 300; i++ {
+		runtime.GC()
+		time.Sleep(2 * time.Millisecond)
+	}
+}
+
 func main() {
 	var stats debug.GCStats
 
 	step := map[string]func(){
 		"ids": blockEverywhere, "gc": runtime.GC, "straggler": holdUpCollection,
-		"alloc": allocateBuffers, "churn": func() {},
+		"alloc": allocateBuffers, "churn": func() {}, "often": collectOften,
 	}[os.Args[1]]
 	if os.Args[1] == "churn" {
 		digest = hashDeeply(300)

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "symbols/landmarks.h"
+
+#include "symbols/cfi.h"
+
+#define LEA_SIZE 7
+/* Finding exits takes time by the square of this. */
+#define MAX_FUNCTION_SIZE 16384
+
+static bool open_eh_frame(const struct elf_image *image, struct cfi *cfi)
+{
+	const Elf64_Phdr *header = elf_image_segment(image, PT_GNU_EH_FRAME);
+
+	*cfi = (struct cfi){ 0 };
+	if (!header || !cfi_use_header(cfi, elf_segment_bytes(image, header), header->p_vaddr))
+		return false;
+	cfi->frames = elf_bytes_at(image, cfi->frames_address);
+	return true;
+}
+
+/* Whether the return address is on top of the stack. */
+static bool is_frameless(const struct cfi_entry *function, uint64_t address)
+{
+	struct cfi_row row;
+
+	return cfi_run(function, address, &row) && !row.cfa_expression.size &&
+	       row.cfa_register == RAW_REGISTER_SP && row.cfa_offset == sizeof(uint64_t);
+}
+
+static uint64_t find_string(const struct elf_image *image, const char *text)
+{
+	for (size_t i = 0; i < image->segment_count; i++) {
+		const Elf64_Phdr *segment = &image->segments[i];
+		struct bytes bytes = elf_segment_bytes(image, segment);
+		const uint8_t *found;
+
+		if (segment->p_type != PT_LOAD || !bytes.size)
+			continue;
+		found = memmem(bytes.data, bytes.size, text, strlen(text) + 1);
+		if (found)
+			return segment->p_vaddr + (found - bytes.data);
+	}
+	return 0;
+}
+
+/* "lea target(%rip), REGISTER" */
+static bool loads_address(const uint8_t *code, uint64_t address, uint64_t target)
+{
+	int32_t distance;
+
+	if (code[1] != 0x8d || (code[0] & 0xfb) != 0x48 || (code[2] & 0xc7) != 0x05)
+		return false;
+	memcpy(&distance, code + 3, sizeof(distance));
+	return address + LEA_SIZE + distance == target;
+}
+
+bool landmark_function_using(const struct elf_image *image, const char *text, uint64_t *entry)
+{
+	uint64_t string = find_string(image, text);
+	struct cfi_entry function;
+	struct cfi cfi;
+
+	*entry = 0;
+	if (!string || !open_eh_frame(image, &cfi))
+		return false;
+	for (size_t i = 0; i < image->segment_count; i++) {
+		const Elf64_Phdr *segment = &image->segments[i];
+		struct bytes code = elf_segment_bytes(image, segment);
+
+		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X))
+			continue;
+		for (size_t at = 0; at + LEA_SIZE <= code.size; at++) {
+			if (!loads_address(code.data + at, segment->p_vaddr + at, string))
+				continue;
+			/* A cold part that was split off begins with its function's frame. */
+			if (!cfi_find(&cfi, segment->p_vaddr + at, &function) ||
+			    !is_frameless(&function, function.start) ||
+			    (*entry && *entry != function.start))
+				return false;
+			*entry = function.start;
+		}
+	}
+	return *entry;
+}
+
+unsigned int landmark_exits(const struct elf_image *image, uint64_t entry, uint64_t *exits,
+			    unsigned int max)
+{
+	struct cfi_entry function;
+	bool was_frameless = true;
+	unsigned int count = 0;
+	struct cfi cfi;
+
+	if (!open_eh_frame(image, &cfi) || !cfi_find(&cfi, entry, &function) ||
+	    function.start != entry || function.size > MAX_FUNCTION_SIZE)
+		return 0;
+	for (uint64_t at = 0; at < function.size; at++) {
+		bool frameless = is_frameless(&function, entry + at);
+
+		if (frameless && !was_frameless) {
+			if (count == max)
+				return 0;
+			exits[count++] = entry + at;
+		}
+		was_frameless = frameless;
+	}
+	return count;
+}
