@@ -179,7 +179,10 @@ static inline u16 ss_sleep_flags(const struct task_struct *task)
 	/* The freezer counts the other two as frozen as well. */
 	if (state & __TASK_TRACED)
 		return flags | STALLSNOOP_WAIT_DEBUGGED;
-	return flags | (state & __TASK_STOPPED ? STALLSNOOP_WAIT_STOPPED : STALLSNOOP_WAIT_FROZEN);
+	if (state & __TASK_STOPPED)
+		return flags | STALLSNOOP_WAIT_STOPPED;
+	/* And a parent that waits in vfork(), which unlike a frozen task is uninterruptible. */
+	return state & TASK_UNINTERRUPTIBLE ? flags : flags | STALLSNOOP_WAIT_FROZEN;
 }
 
 #endif

@@ -89,6 +89,8 @@ each_stall() {
 			["poll", 20, "asleep"], ["clock_nanosleep", 30, "asleep"], ["pselect6", 40, "asleep"],
 			["futex", 50, "asleep"], ["clock_nanosleep", 60, "asleep"]])),
 		(.[3].syscall.arguments[:3] | equals([$account.semaphore, 393, 0]))'
+	expect 'waits | map(select(.syscall.name == "clone" and .blocked_ns > 15e6) | [.state, .cause]) |
+		equals([["asleep", "child"]])'
 }
 
 @test "thousands of short pauses are all kept, with stacks for a few and for each long one" {

@@ -236,7 +236,7 @@ def check_odd(page):
 
 def check_stepped(page):
     first, = page.query("SELECT start_epoch_ns FROM stats")
-    clock = re.search(r"\d\d:\d\d:\d\d\.\d{3}", page.text("#verdicts"))[0]
+    clock = re.findall(r"\d\d:\d\d:\d\d\.\d{3}", page.text("#verdicts"))[0]
     assert clock[:2] == time.strftime("%H", time.localtime(first // 10**9 + 5 * 3600))
     assert clock in page.text("#details")
 

@@ -273,8 +273,15 @@ static void allocate_buffers(void)
 	printf("{\"small_buffer\": %d, \"large_buffer\": %d}\n", BUFFERS * 10000, BUFFERS * 40000);
 }
 
+static int keep_parent_waiting(void *unused)
+{
+	spin_ms(20);
+	return 0;
+}
+
 static void wait_in_calls(void)
 {
+	static char child_stack[65536];
 	struct timespec deadline;
 	sem_t never;
 
@@ -286,6 +293,8 @@ static void wait_in_calls(void)
 	sem_timedwait(&never, &deadline);
 	deadline = in_ms(CLOCK_MONOTONIC, 60);
 	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &deadline, NULL);
+	if (clone(keep_parent_waiting, child_stack + sizeof(child_stack), CLONE_VFORK, NULL) < 0)
+		err(1, "clone");
 	printf("{\"semaphore\": %llu}\n", (unsigned long long)&never);
 }
 
