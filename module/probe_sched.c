@@ -3,6 +3,7 @@
  * The hot path. These probes may hold a runqueue lock or pi_lock, so nothing here sleeps or wakes a
  * task. Only a thread's death writes memory that all CPUs share.
  */
+#include <linux/mm_types.h> /* which the next one needs on 6.12-rt, and does not include */
 #include <trace/events/sched.h>
 
 #include "arch.h"

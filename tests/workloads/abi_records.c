@@ -241,8 +241,9 @@ static void test_signals(void)
 		    0);
 	act(&actor, signal_a_thread);
 	check_equal(count(recording, SIGNAL, signal, it->signal == SIGUSR1), 2);
-	sent = expect(recording, SIGNAL, signal, !it->header.flags);
-	delivered = expect(recording, SIGNAL, signal, it->header.flags);
+	sent = expect(recording, SIGNAL, signal, it->header.flags == STALLSNOOP_SIGNAL_FIRST);
+	delivered =
+		expect(recording, SIGNAL, signal, it->header.flags & STALLSNOOP_SIGNAL_DELIVERED);
 	check(sent->task.tid == actor.pid && sent->target.tid == delivered->task.tid);
 	check(!strcmp(delivered->task.comm, "signalled"));
 	check(delivered->totals.running_ns >= sent->target_totals.running_ns);

@@ -11,7 +11,7 @@ WORKLOADS := $(foreach language,c cc go java cs,$(call workload_names,$(language
 	sleeper-fp squatter.so suspender-d-musl suspender-mono-musl
 
 WORKLOAD_DIR := $(BUILD)/workloads
-WORKLOAD_HEADERS := $(wildcard tests/workloads/*.h include/stallsnoop/*.h)
+WORKLOAD_HEADERS := $(wildcard tests/workloads/*.h include/stallsnoop/*.h include/uapi/stallsnoop/*.h)
 WORKLOAD_FLAGS := -O2 -g -Wall -Wextra -Wno-unused-parameter -D_GNU_SOURCE -Iinclude -pthread
 WORKLOAD_LIBS := -Wl,--as-needed -lgc -lm
 

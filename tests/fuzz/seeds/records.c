@@ -65,7 +65,8 @@ int main(void)
 	put_stack();
 	put_hit(PROBE_SPAN_BEGIN, 0);
 	put_signal(SIGPWR);
-	PUT(wait, WAIT, 0, worker, leader, leader, STEP_NS, 1000, .stack_id = 1);
+	PUT(wait, WAIT, 0, worker, leader, leader, .start_ns = STEP_NS, .blocked_ns = 1000,
+	    .weight_ns = 1000, .stack_id = 1);
 	PUT(sample, SAMPLE, 0, leader, STEP_NS, 1);
 	put_signal(SIGXCPU);
 	for (enum probe_role role = 0; role < PROBE_ROLE_COUNT; role++)
