@@ -123,7 +123,7 @@ static void attend(struct session *session, int64_t until_ns)
 		drain(session);
 	if (fds[1].revents)
 		read_signals(session);
-	if (fds[2].revents)
+	if (fds[2].revents && session->consumer->serve)
 		serve(session);
 	if (fds[3].revents)
 		session->phase = worker_phase(session->worker);
