@@ -13,7 +13,8 @@ setup_file() {
 		in_directory healthy
 		# A write to the host's side can really stall.
 		mkdir out
-		(OUT=$PWD/out && start_gated faults none && record_steps 3)
+		OUT=$PWD/out start_gated faults none
+		OUT=$PWD/out record_steps 3
 		publish out/*
 		in_directory naps
 		record --wait-period 2ms --max-rate 0 -- schedules nap

@@ -93,7 +93,7 @@ load helpers
 		(while :; do sleeper --sleeps=5 --ms=$((2 * PATIENCE ** 3)) >/dev/null; done) &
 		for ((i = 0; i < 12; i++)); do
 			sleep 2
-			echo "{\"kb\": $(anonymous_kb $pid), \"child_kb\": $(anonymous_kb $(</proc/$pid/task/$pid/children)),
+			echo "{\"kb\": $(anonymous_kb $pid), \"child_kb\": $(anonymous_kb $(helper_of $pid)),
 				\"status\": $(stallctl status --json),
 				\"bytes\": $(du -sb state 2>/dev/null | cut -f1), \"files\": $(ls /proc/$pid/fd | wc -l)}"
 		done >"$OUT/usage"

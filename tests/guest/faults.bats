@@ -73,7 +73,7 @@ on_full_disk() {
 		start_recording capture -p $WORKLOAD
 		collect 1
 		pid=$(<capture.pid)
-		kill -KILL $(</proc/$pid/task/$pid/children)
+		kill -KILL $(helper_of $pid)
 		collect 2
 		stop_tracer capture
 		finish_gated

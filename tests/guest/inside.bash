@@ -87,6 +87,11 @@ start_recording() {
 	start_tracer "$1" stallctl record -o "$1.db" "${@:2}"
 }
 
+# helper_of PID: the recorder's child that reads symbols.
+helper_of() {
+	pgrep --parent "$1" --exact stallctl-helper
+}
+
 # signal_tracer NAME SIGNAL: signals its process group, as a terminal would.
 signal_tracer() {
 	kill -"$2" -- -"$(<"$1.pid")"

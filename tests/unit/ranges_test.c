@@ -279,7 +279,7 @@ static struct stats running_for(int64_t ns)
 
 static void watch_tells_each_start_and_end_once(void **state)
 {
-	struct explainer explainer = { NULL, rig.out, -ORIGIN };
+	struct explainer explainer = { view(), rig.out, -ORIGIN };
 	struct thinning_watch watch = {};
 
 	for (int second = 0; second < 20; second++) {
@@ -292,6 +292,7 @@ static void watch_tells_each_start_and_end_once(void **state)
 		if (second == 10)
 			says("ended");
 	}
+	capture_close(explainer.capture);
 	says("\\A00:00:02.000  Thinning of common waits began, at 1 in 8 .*\n\n"
 	     "00:00:06.000  Thinning of common waits ended after 4.00 s, .* 1 in 64 kept\n\n"
 	     "00:00:19.000  Thinning of common waits began.*\n\n\\z");

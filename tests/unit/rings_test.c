@@ -8,6 +8,7 @@ static const size_t sizes[STALLSNOOP_RECORD_TYPES + 2] = {
 	[STALLSNOOP_RECORD_STACK] = sizeof(struct stallsnoop_stack),
 	[STALLSNOOP_RECORD_THREAD] = sizeof(struct stallsnoop_thread),
 	[STALLSNOOP_RECORD_WAIT] = sizeof(struct stallsnoop_wait),
+	[STALLSNOOP_RECORD_WITHDRAWAL] = sizeof(struct stallsnoop_withdrawal),
 	[STALLSNOOP_RECORD_SAMPLE] = sizeof(struct stallsnoop_sample),
 	[STALLSNOOP_RECORD_SIGNAL] = sizeof(struct stallsnoop_signal),
 	[STALLSNOOP_RECORD_PROBE] = sizeof(struct stallsnoop_hit),

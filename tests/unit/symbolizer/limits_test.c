@@ -143,7 +143,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		stage_test(too_many_mappings_give_one_warning),
-		cmocka_unit_test(too_many_waiting_stacks_give_one_warning),
+		stage_test(too_many_waiting_stacks_give_one_warning),
 		stage_test(too_many_probes_are_refused_before_any_is_placed),
 	};
 
