@@ -16,7 +16,7 @@ PATH=$BUILD:$PATH
 			del(.[-1].format) as $new | ($old | del(.[-1].format)) as $old |
 			($new | length) == ($old | length) and
 			all($old | paths(scalars) as $path | getpath($path) == ($new | getpath($path)); .)'
-		run -0 stallctl report "$capture"
+		run -0 stallctl report --top 50 "$capture"
 		[[ $output == *"GC pause"* ]]
 		run -0 stallctl summarize "$capture"
 		[[ $output == *request* ]]

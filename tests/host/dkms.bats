@@ -23,6 +23,7 @@ kbuild() {
 		#include_next <linux/mm.h>
 		#ifndef BACKPORTED
 		#define BACKPORTED
+		void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags);
 		void vm_flags_clear(struct vm_area_struct *vma, vm_flags_t flags);
 		#endif
 	EOF
