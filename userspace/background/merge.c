@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "analysis/thinned.h"
 #include "background/history.h"
 #include "background/segments.h"
 #include "background/trim.h"
@@ -24,6 +25,7 @@ struct merge {
 	struct store *store;
 	int64_t start_ns;
 	int64_t first_epoch_offset_ns, epoch_offset_ns; /* from its clock to the time of day */
+	int64_t factors[THINNED_KINDS + 1]; /* the most that the rate limit applied */
 
 	/* Of the run that is being copied, and on its clock. */
 	int64_t shift_ns, from_ns, end_ns, first_pause_ns;
@@ -171,6 +173,11 @@ static void copy_coverage(struct merge *merge, struct coverage coverage)
 	store_put(merge->store, TABLE_COVERAGE, &coverage);
 }
 
+static void note_factor(struct merge *merge, enum thinned_kind kind, int64_t factor)
+{
+	merge->factors[kind] = MAX(merge->factors[kind], factor);
+}
+
 static void copy_row(void *context, const void *row)
 {
 	struct merge *merge = context;
@@ -178,6 +185,8 @@ static void copy_row(void *context, const void *row)
 	if (merge->table == TABLE_PAUSES)
 		merge->first_pause_ns =
 			MIN(merge->first_pause_ns, ((const struct pause *)row)->start_ns);
+	if (merge->table == TABLE_THINNING)
+		note_factor(merge, thinned_kind_of(row), ((const struct thinning *)row)->factor);
 	if (merge->table == TABLE_WAITS)
 		copy_wait(merge, *(const struct wait *)row);
 	else if (merge->table == TABLE_THREADS)
@@ -214,6 +223,12 @@ static void copy_rows(struct merge *merge, struct capture *capture)
 	G_STATIC_ASSERT(TABLE_PAUSES < TABLE_PAUSE_THREADS && TABLE_STATS == TABLE_COUNT - 1);
 	merge->first_pause_ns = INT64_MAX;
 	capture_show_progress(capture, "dumping");
+	/* It has no rows that say when. */
+	if (capture_format(capture) == 1) {
+		note_factor(merge, THINNED_WAITS, capture_stats(capture)->wait_period_factor);
+		note_factor(merge, THINNED_ALLOCATIONS,
+			    capture_stats(capture)->alloc_period_factor);
+	}
 	for (merge->table = 0; merge->table < TABLE_STATS; merge->table++) {
 		struct row_query query = { .from_ns = wanted_from(merge) };
 
@@ -315,8 +330,6 @@ static void copy_run(struct merge *merge, const struct run *run, struct stats *s
 		    &piece->stats == run->latest)
 			counters_add(&sum->counters, &piece->stats.counters, 1);
 	}
-	sum->wait_period_factor = MAX(sum->wait_period_factor, run->latest->wait_period_factor);
-	sum->alloc_period_factor = MAX(sum->alloc_period_factor, run->latest->alloc_period_factor);
 	if (merge->is_last_run && merge->request->newest)
 		copy_in_progress(merge, run);
 	else
@@ -370,6 +383,8 @@ static void copy_runs(struct merge *merge, struct merge_result *result)
 		if (i < last)
 			result->gap_ns += put_gap_after(merge, i);
 	}
+	sum.wait_period_factor = MAX(merge->factors[THINNED_WAITS], 1);
+	sum.alloc_period_factor = MAX(merge->factors[THINNED_ALLOCATIONS], 1);
 	sum.target = target ? targets->str : NULL;
 	sum.start_ns = merge->start_ns;
 	sum.start_epoch_ns = sum.start_ns + merge->first_epoch_offset_ns;

@@ -32,22 +32,23 @@ static void print_losses(const struct report *report)
 static void print_sampling(const struct report *report)
 {
 	const struct stats *stats = report->stats;
+	int64_t wait_factor = thinning_untimed_factor(report->capture, THINNED_WAITS);
+	int64_t alloc_factor = thinning_untimed_factor(report->capture, THINNED_ALLOCATIONS);
 
-	if (stats->wait_period_factor > 1)
+	if (wait_factor > 1)
 		print_line(
 			report->out, STYLE_PLAIN,
 			"the rate limit (--max-rate) made the sampling of waits up to %" PRId64
 			" times sparser; waits under %s may be missing, though totals allow for that",
-			stats->wait_period_factor,
-			TIME_TEXT((int64_t)MIN((double)stats->wait_period_ns *
-						       (double)stats->wait_period_factor,
+			wait_factor,
+			TIME_TEXT((int64_t)MIN((double)stats->wait_period_ns * (double)wait_factor,
 					       1e18)));
-	if (stats->alloc_period_factor > 1)
+	if (alloc_factor > 1)
 		print_line(
 			report->out, STYLE_PLAIN,
 			"the rate limit (--max-rate) made the sampling of allocations up to %" PRId64
 			" times sparser",
-			stats->alloc_period_factor);
+			alloc_factor);
 }
 
 void report_footer(const struct report *report)
@@ -61,8 +62,7 @@ void report_footer(const struct report *report)
 			report->out, STYLE_ALARM,
 			"the recording is still running or was cut off, so waits in progress may be missing");
 	print_losses(report);
-	if (capture_format(report->capture) == 1)
-		print_sampling(report);
+	print_sampling(report);
 	thinning_report(&report->explainer);
 	if (counters->short_stacks)
 		print_line(

@@ -16,6 +16,7 @@ struct history {
 	enum thinned_kind kind;
 	struct thinned kinds[THINNED_KINDS];
 	struct thinned_stretch first[STRETCHES_SHOWN];
+	int64_t most_factor; /* of all its rows, also those outside its time */
 };
 
 /* A dump may begin or end in the middle of a row. */
@@ -29,7 +30,10 @@ static void add_row(void *context, const void *data)
 	row.duration_ns = overlap(row.start_ns, row.start_ns + row.duration_ns, stats->start_ns,
 				  stats->start_ns + stats->duration_ns);
 	row.start_ns = MAX(row.start_ns, stats->start_ns);
-	if (!row.duration_ns || thinned_kind_of(&row) != history->kind)
+	if (thinned_kind_of(&row) != history->kind)
+		return;
+	history->most_factor = MAX(history->most_factor, row.factor);
+	if (!row.duration_ns)
 		return;
 	thinned_add(history->kinds, &row);
 	if (thinned->stretches <= STRETCHES_SHOWN)
@@ -50,16 +54,21 @@ struct thinned thinning_of(struct capture *capture, enum thinned_kind kind)
 	return history_of(capture, kind).kinds[kind];
 }
 
-int64_t thinning_factor(struct capture *capture, enum thinned_kind kind)
+int64_t thinning_untimed_factor(struct capture *capture, enum thinned_kind kind)
 {
 	const struct stats *stats = capture_stats(capture);
 	int64_t factor =
 		kind == THINNED_WAITS ? stats->wait_period_factor : stats->alloc_period_factor;
 
-	/* Those are of the recorder's whole life, and a dump is only a part of it. */
-	if (capture_format(capture) > 1)
-		factor = thinning_of(capture, kind).most_factor;
-	return MAX(factor, 1);
+	/* The row for a recording's last second may be yet to come. */
+	if (capture_format(capture) > 1 && !stats->finished)
+		return 1;
+	return factor > history_of(capture, kind).most_factor ? factor : 1;
+}
+
+int64_t thinning_factor(struct capture *capture, enum thinned_kind kind)
+{
+	return MAX(thinning_untimed_factor(capture, kind), thinning_of(capture, kind).most_factor);
 }
 
 static void report_kind(const struct explainer *explainer, enum thinned_kind kind)

@@ -10,6 +10,9 @@
 /* Within the capture's own time. */
 struct thinned thinning_of(struct capture *capture, enum thinned_kind kind);
 
+/* The factor of a format 1 recording, or of one that a dump was made from; otherwise 1. */
+int64_t thinning_untimed_factor(struct capture *capture, enum thinned_kind kind);
+
 /* The most that waits or allocations were thinned by, in a capture of any format; at least 1. */
 int64_t thinning_factor(struct capture *capture, enum thinned_kind kind);
 
