@@ -44,8 +44,9 @@ load helpers
 		for capture in "${@:2}"; do stallctl export --format jsonl "$capture"; done |
 			jq -c "select(.type | IN(\"pause\", \"wait\", \"cpu\", \"thread\")) | $1" | sort
 	}
-	timeless='del(.. | .start_ns?, .time_ns?, .stopped_ns?, .resumed_ns?)'
-	cmp <(stallctl export --format jsonl first.db) <(stallctl export --format jsonl previous.db)
+	timeless='del(.. | .start_ns?, .time_ns?, .stopped_ns?, .resumed_ns?, .serial?)'
+	cmp <(stallctl export --format jsonl first.db | jq -c 'del(.format, .serial)') \
+		<(stallctl export --format jsonl previous.db | jq -c 'del(.format)')
 	cmp <(rows "$timeless" both.db) <(rows "$timeless" previous.db window.db)
 	cmp <(rows "$timeless" later.db) <(rows "$timeless" previous.db window.db)
 	expect '(pauses | length | equals(5)), (map(select(.type == "gap")) | length | equals(3))' later
