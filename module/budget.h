@@ -24,6 +24,8 @@
 #define SS_RARE_BURST 200
 #define SS_TICK_EVENTS 4 /* a tick is the time in which the rate allows so many rare events */
 #define SS_MAX_FACTOR 4096
+#define SS_MAX_SKIM 16
+#define SS_LEAST_SKIMMED_BLOCK 64
 
 #define SS_CLASS_SETS 512
 #define SS_CLASS_WAYS 4
@@ -52,6 +54,7 @@ struct ss_budget {
 	__u32 share; /* of common events, in a window */
 	__u32 credit; /* for a burst of them */
 	__u32 fine_credit; /* for short blocks */
+	__u32 skim_mask;
 
 	/* By level of commonness. From full_level on there is no room. */
 	__u32 full_level;
@@ -71,6 +74,7 @@ struct ss_offer {
 	__u32 kind;
 	__u64 size; /* 0: too small to be kept for being rare */
 	bool is_timer; /* if it is regular too, it is no news */
+	__u32 skimmed; /* for how many more it stands, after ss_budget_skim() */
 };
 
 static inline __u32 ss_log2(__u64 value)
@@ -212,7 +216,7 @@ static inline bool ss_budget_admits(struct ss_budget *budget, __u32 level, __u64
 static inline void ss_budget_roll(struct ss_budget *budget, __u64 now)
 {
 	__u64 windows = (now - budget->window_ns) / SS_BUDGET_WINDOW_NS;
-	__u32 whole = (budget->rate + 1) / SS_BUDGET_WINDOWS_A_SECOND;
+	__u32 whole = (budget->rate + 1) / SS_BUDGET_WINDOWS_A_SECOND, skim;
 	__u64 unused =
 		(windows - 1) * whole + (budget->offered < whole ? whole - budget->offered : 0);
 
@@ -220,19 +224,22 @@ static inline void ss_budget_roll(struct ss_budget *budget, __u64 now)
 	budget->fine_credit = ss_least(budget->fine_credit + unused, SS_FINE_BURST);
 	budget->share = whole - ss_least(budget->admitted, whole / 2);
 	budget->last_offered = windows == 1 ? budget->offered : 0;
+	skim = budget->last_offered / budget->share / SS_LEAST_SKIMMED_BLOCK;
+	budget->skim_mask = ss_least(1 << ss_log2(skim), SS_MAX_SKIM) - 1;
 	budget->offered = 0;
 	budget->admitted = 0;
 	budget->window_ns = now;
 }
 
 /* It follows the load of the last second at most, so it is back at 1 that soon after a flood. */
-static inline __u32 ss_budget_factor(struct ss_budget *budget, __u64 now)
+static inline __u32 ss_budget_factor(struct ss_budget *budget, __u32 count, __u64 now)
 {
 	__u32 load;
 
 	if ((__s64)(now - budget->window_ns) >= (__s64)SS_BUDGET_WINDOW_NS)
 		ss_budget_roll(budget, now);
-	load = ++budget->offered > budget->last_offered ? budget->offered : budget->last_offered;
+	budget->offered += count;
+	load = budget->offered > budget->last_offered ? budget->offered : budget->last_offered;
 	if (load <= budget->share)
 		return 1;
 	if (budget->credit) {
@@ -267,22 +274,33 @@ static inline __u32 ss_budget_draw(struct ss_budget *budget, struct ss_block *bl
 	return block->left-- == block->drawn ? block->factor : 0;
 }
 
+/*
+ * In a flood, most small events are not worth finding their site. This drops them by an independent
+ * draw, which is slight beside the blocks that follow. Returns for how many it stands, or 0.
+ */
+static inline __u32 ss_budget_skim(const struct ss_budget *budget, __u64 random, __u64 now)
+{
+	if ((__s64)(now - budget->window_ns) >= (__s64)SS_BUDGET_WINDOW_NS)
+		return 1;
+	return random >> 20 & budget->skim_mask ? 0 : budget->skim_mask + 1;
+}
+
 /* Returns for how many events this one stands, or 0 if it is not kept. */
 static inline __u32 ss_budget_offer(struct ss_budget *budget, struct ss_classes *classes,
 				    const struct ss_offer *offer, __u64 now)
 {
-	struct ss_block *block = &budget->blocks[offer->site % SS_BLOCKS];
-	__u32 level, factor;
+	struct ss_block *block = &budget->blocks[(offer->site + !!offer->skimmed) % SS_BLOCKS];
+	__u32 count = offer->skimmed + 1, level, factor;
 
 	if (!budget->rate)
 		return 1;
 	level = offer->size ? ss_offer_level(classes, offer, now) : SS_LEVELS;
-	factor = ss_budget_factor(budget, now);
+	factor = ss_budget_factor(budget, count, now);
 	if (factor == 1)
 		block->total = 0;
-	if (factor == 1 || ss_budget_admits(budget, level, now))
-		return 1;
-	return ss_budget_draw(budget, block, factor);
+	if (factor <= count || ss_budget_admits(budget, level, now))
+		return count;
+	return count * ss_budget_draw(budget, block, factor / count);
 }
 
 #endif

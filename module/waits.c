@@ -27,6 +27,7 @@ struct part {
 	struct ss_off_cpu off;
 	u64 weight_ns; /* before the budget's factor */
 	u64 earlier_ns; /* if its stack is that of an earlier piece: what that had */
+	u32 skimmed; /* for how many more it stands already */
 	u32 factor;
 	u16 flags;
 };
@@ -70,10 +71,10 @@ static u32 site_of(struct task_struct *task, u32 kind)
 }
 
 static u32 offer(struct ss_cpu *cpu, struct task_struct *task, u32 kind, bool is_timer,
-		 u64 length_ns, u64 now)
+		 u64 length_ns, u32 skimmed, u64 now)
 {
-	struct ss_offer offer = { site_of(task, kind), kind ^ is_timer << 15,
-				  .is_timer = is_timer };
+	struct ss_offer offer = { site_of(task, kind), kind ^ is_timer << 15, .is_timer = is_timer,
+				  .skimmed = skimmed };
 
 	if (length_ns >= cpu->recording->settings.wait_period_ns)
 		offer.size = length_ns;
@@ -81,18 +82,19 @@ static u32 offer(struct ss_cpu *cpu, struct task_struct *task, u32 kind, bool is
 }
 
 static u32 offer_blocked(struct ss_cpu *cpu, const struct ss_thread *thread,
-			 struct task_struct *task, u64 blocked_ns, u64 now)
+			 struct task_struct *task, u64 blocked_ns, u32 skimmed, u64 now)
 {
 	bool is_timer = thread->woken_by == SS_BY_TIMER &&
 			!(thread->wait_flags & STALLSNOOP_WAIT_UNINTERRUPTIBLE);
 
 	return offer(cpu, task, kind_of(&cpu->recording->settings, task), is_timer, blocked_ns,
-		     now);
+		     skimmed, now);
 }
 
-static u32 offer_queued(struct ss_cpu *cpu, struct task_struct *task, u64 runqueue_ns, u64 now)
+static u32 offer_queued(struct ss_cpu *cpu, struct task_struct *task, u64 runqueue_ns, u32 skimmed,
+			u64 now)
 {
-	return offer(cpu, task, KIND_QUEUED, false, runqueue_ns, now);
+	return offer(cpu, task, KIND_QUEUED, false, runqueue_ns, skimmed, now);
 }
 
 /* The budget decides here and not at the resume, so that a kept wait has its waker's stack. */
@@ -102,10 +104,12 @@ void ss_wait_woken(struct ss_recording *recording, struct ss_thread *thread,
 	bool is_long = blocked_ns >= recording->settings.wait_period_ns;
 	unsigned long flags;
 	struct ss_cpu *cpu;
+	u32 count;
 
 	local_irq_save(flags);
 	cpu = this_cpu_ptr(recording->cpus);
-	thread->factor = offer_blocked(cpu, thread, task, blocked_ns, now);
+	count = is_long ? 1 : ss_budget_skim(&cpu->budgets->waits, READ_ONCE(thread->random), now);
+	thread->factor = count ? offer_blocked(cpu, thread, task, blocked_ns, count - 1, now) : 0;
 	thread->woken_by = SS_BY_TASK_WHO_DECIDED;
 	if (thread->factor)
 		thread->waker_stack_id = ss_capture_waker(cpu, now);
@@ -237,23 +241,25 @@ static void choose(struct ss_cpu *cpu, const struct ss_thread *thread, struct ta
 
 	if (!ss_sample_keeps(thread->random, blocked_ns, settings->wait_period_ns)) {
 		if (ss_sample_keeps(thread->random, runqueue_ns, settings->runqueue_period_ns))
-			whole->factor = offer_queued(cpu, task, runqueue_ns, now);
+			whole->factor = offer_queued(cpu, task, runqueue_ns, whole->skimmed, now);
 		return;
 	}
 	whole->factor = thread->woken_by == SS_BY_TASK_WHO_DECIDED ?
 				thread->factor :
-				offer_blocked(cpu, thread, task, blocked_ns, now);
-	if (whole->factor != 1 && is_long && offer_queued(cpu, task, runqueue_ns, now) == 1)
+				offer_blocked(cpu, thread, task, blocked_ns, whole->skimmed, now);
+	if (whole->factor != 1 && is_long && offer_queued(cpu, task, runqueue_ns, 0, now) == 1)
 		whole->factor = 1;
 }
 
-static void end_for_good(struct ss_cpu *cpu, struct ss_thread *thread, struct task_struct *task,
-			 const struct ss_off_cpu *off, u64 now)
+static noinline void end_for_good(struct ss_cpu *cpu, struct ss_thread *thread,
+				  struct task_struct *task, const struct ss_off_cpu *off, u32 count,
+				  u64 now)
 {
 	const struct ss_settings *settings = &cpu->recording->settings;
 	struct part whole = whole_wait(thread, off, now);
 	u64 length_ns = whole.off.blocked_ns + off->runqueue_ns, stack_id = 0;
 
+	whole.skimmed = count - 1;
 	choose(cpu, thread, task, &whole, now);
 	if (whole.factor) {
 		whole.weight_ns = without_gaps(
@@ -283,7 +289,7 @@ static void report_queued_part(struct ss_cpu *cpu, const struct ss_thread *threa
 	};
 
 	if (ss_sample_keeps(thread->random, off->runqueue_ns, period_ns))
-		queued.factor = offer_queued(cpu, task, off->runqueue_ns, now);
+		queued.factor = offer_queued(cpu, task, off->runqueue_ns, 0, now);
 	if (queued.factor)
 		report(cpu, thread, task, &queued, stack_id, now);
 }
@@ -307,8 +313,8 @@ static bool is_news(const struct ss_settings *settings, const struct ss_repeat *
 	       ss_log2(size) != ss_log2(repeat->offered_ns);
 }
 
-static void end_for_now(struct ss_cpu *cpu, struct ss_thread *thread, struct task_struct *task,
-			const struct ss_off_cpu *off, u64 now)
+static noinline void end_for_now(struct ss_cpu *cpu, struct ss_thread *thread,
+				 struct task_struct *task, const struct ss_off_cpu *off, u64 now)
 {
 	const struct ss_settings *settings = &cpu->recording->settings;
 	struct part whole =
@@ -320,7 +326,7 @@ static void end_for_now(struct ss_cpu *cpu, struct ss_thread *thread, struct tas
 	repeat->reported_ns = 0;
 	if (is_news(settings, repeat, size)) {
 		repeat->factor = ss_sample_keeps(thread->random, size, settings->wait_period_ns) ?
-					 offer_blocked(cpu, thread, task, size, now) :
+					 offer_blocked(cpu, thread, task, size, 0, now) :
 					 0;
 		repeat->offered_ns = size;
 		repeat->stack_id = 0;
@@ -351,8 +357,9 @@ static void end_for_now(struct ss_cpu *cpu, struct ss_thread *thread, struct tas
 		repeat->until_ns = now;
 }
 
-static void resume_between_pieces(struct ss_cpu *cpu, struct ss_thread *thread,
-				  struct task_struct *task, const struct ss_off_cpu *off, u64 now)
+static noinline void resume_between_pieces(struct ss_cpu *cpu, struct ss_thread *thread,
+					   struct task_struct *task, const struct ss_off_cpu *off,
+					   u64 now)
 {
 	u32 delay_ns = min_t(u64, off->runqueue_ns, thread->repeat.slack_ns);
 	u64 stack_id = 0;
@@ -362,19 +369,35 @@ static void resume_between_pieces(struct ss_cpu *cpu, struct ss_thread *thread,
 	report_queued_part(cpu, thread, task, off, &stack_id, now);
 }
 
+/* Only a short wait can be dropped unseen. Its waker may have done that already. */
+static u32 skim(const struct ss_cpu *cpu, const struct ss_thread *thread,
+		const struct ss_off_cpu *off, u64 now)
+{
+	if (thread->repeat.timeouts ||
+	    off->blocked_ns + off->runqueue_ns >= cpu->recording->settings.wait_period_ns)
+		return 1;
+	if (thread->woken_by == SS_BY_TASK_WHO_DECIDED && has_waker(thread))
+		return thread->factor != 0;
+	return ss_budget_skim(&cpu->budgets->waits, thread->random, now);
+}
+
 void ss_wait_ended(struct ss_cpu *cpu, struct ss_thread *thread, struct task_struct *task,
 		   const struct ss_off_cpu *off, u64 now)
 {
 	const struct ss_settings *settings = &cpu->recording->settings;
+	u32 count;
 
-	if (!thread->traced || !settings->wait_period_ns)
+	if (!thread->traced) {
 		thread->repeat = (struct ss_repeat){};
-	else if (thread->repeat.until_ns)
+	} else if (thread->repeat.until_ns) {
 		resume_between_pieces(cpu, thread, task, off, now);
-	else if (ss_wait_timed_out(settings, thread, task, off->blocked_ns))
+	} else if (ss_wait_timed_out(settings, thread, task, off->blocked_ns)) {
 		end_for_now(cpu, thread, task, off, now);
-	else
-		end_for_good(cpu, thread, task, off, now);
+	} else {
+		count = skim(cpu, thread, off, now);
+		if (count)
+			end_for_good(cpu, thread, task, off, count, now);
+	}
 }
 
 static void withdraw(struct ss_cpu *cpu, const struct task_struct *task, u64 reported_ns, u64 now)

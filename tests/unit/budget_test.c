@@ -42,10 +42,12 @@ static int64_t offer(struct cpu *cpu, __u32 site, __u32 kind, bool is_timer, int
 {
 	struct ss_offer offer = { ss_mix(site, kind), kind, size >= PERIOD_NS ? size : 0,
 				  is_timer };
-	__u32 factor;
+	__u64 random = ss_random(cpu->stream, cpu->events++);
+	__u32 count = offer.size ? 1 : ss_budget_skim(&cpu->budget, random, now), factor;
 
-	if (roll(cpu, PERIOD_NS) >= (__u64)size)
+	if (!ss_sample_keeps(random, size, PERIOD_NS) || !count)
 		return 0;
+	offer.skimmed = count - 1;
 	factor = ss_budget_offer(&cpu->budget, &cpu->classes, &offer, now);
 	cpu->kept += factor != 0;
 	return factor * (int64_t)ss_sample_weight(size, PERIOD_NS);
