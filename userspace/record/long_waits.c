@@ -9,6 +9,9 @@
 #define LONG_NS (4 * NS_PER_S)
 #define LOOK_NS (2 * NS_PER_S)
 
+/* A look lists every idle thread, so with thousands of them it comes less often. */
+#define REST_PER_THREAD_NS NS_PER_MS
+
 /* Each costs a read of its stacks. The others wait their turn, and most end before it comes. */
 #define MAX_PER_LOOK 64
 
@@ -22,7 +25,7 @@ void long_waits_init(struct long_waits *waits, const struct open_wait_sink *sink
 	*waits = (struct long_waits){
 		.sink = *sink,
 		.written = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-		.looked_ns = clock_now_ns() + LONG_NS - LOOK_NS,
+		.due_ns = clock_now_ns() + LONG_NS,
 	};
 }
 
@@ -123,10 +126,13 @@ void long_waits_tick(struct long_waits *waits, const struct snapshot_source *sou
 	struct snapshot snapshot;
 	struct error ignored;
 
-	if (!waits->sink.put || !source->stack_bytes || now_ns - waits->looked_ns < LOOK_NS)
+	if (!waits->sink.put || !source->stack_bytes || now_ns < waits->due_ns)
 		return;
 	waits->looked_ns = now_ns;
+	waits->due_ns = now_ns + LOOK_NS;
 	if (!snapshot_list(&snapshot, source, MIN(now_ns - LONG_NS, reached_ns), &ignored)) {
+		waits->due_ns =
+			MAX(waits->due_ns, now_ns + snapshot.threads->len * REST_PER_THREAD_NS);
 		keep_unwritten(waits, snapshot.threads);
 		g_hash_table_foreach_remove(waits->written, end_if_unseen, waits);
 		g_array_sort(snapshot.threads, by_urgency);

@@ -22,7 +22,7 @@ struct snapshot_source;
 struct long_waits {
 	struct open_wait_sink sink;
 	GHashTable *written; /* by thread ID */
-	int64_t looked_ns;
+	int64_t looked_ns, due_ns;
 };
 
 void long_waits_init(struct long_waits *waits, const struct open_wait_sink *sink);
