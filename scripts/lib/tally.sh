@@ -41,15 +41,17 @@ tally_tap() {
 	fi
 }
 
+tally_aside() {
+	PASSED=0 FAILURES=()
+	"$@"
+	printf '%s\n' "$PASSED" "${FAILURES[@]}" >"$ASIDE_LOG.results"
+}
+
 # start_aside LOG COMMAND...: runs it beside what follows, and keeps its output and results.
 start_aside() {
 	ASIDE_LOG=$1
 	rm -f "$ASIDE_LOG.results"
-	(
-		PASSED=0 FAILURES=()
-		"${@:2}"
-		printf '%s\n' "$PASSED" "${FAILURES[@]}" >"$ASIDE_LOG.results"
-	) >"$ASIDE_LOG" 2>&1 &
+	tally_aside "${@:2}" >"$ASIDE_LOG" 2>&1 &
 	ASIDE=$!
 	trap 'kill "$ASIDE"; exit 130' INT TERM
 }
