@@ -27,8 +27,8 @@
 #define SS_MAX_SKIM 16
 #define SS_LEAST_SKIMMED_BLOCK 64
 
-#define SS_CLASS_SETS 512
-#define SS_CLASS_WAYS 4
+#define SS_CLASS_SETS 256
+#define SS_CLASS_WAYS 8 /* a cache line */
 #define SS_CLASS_HALF_LIFE_SHIFT 31 /* about two seconds */
 #define SS_BLOCKS 128
 
