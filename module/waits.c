@@ -97,6 +97,15 @@ static u32 offer_queued(struct ss_cpu *cpu, struct task_struct *task, u64 runque
 	return offer(cpu, task, KIND_QUEUED, false, runqueue_ns, skimmed, now);
 }
 
+/* Its last piece may be in a far commoner kind of call than those that timed out. */
+static bool was_admitted(const struct ss_settings *settings, const struct ss_repeat *repeat)
+{
+	u32 timeouts = READ_ONCE(repeat->timeouts);
+
+	return timeouts && timeouts < MANY_TIMEOUTS && READ_ONCE(repeat->factor) == 1 &&
+	       READ_ONCE(repeat->offered_ns) >= settings->wait_period_ns;
+}
+
 /* The budget decides here and not at the resume, so that a kept wait has its waker's stack. */
 void ss_wait_woken(struct ss_recording *recording, struct ss_thread *thread,
 		   struct task_struct *task, u64 blocked_ns, u64 now)
@@ -109,7 +118,11 @@ void ss_wait_woken(struct ss_recording *recording, struct ss_thread *thread,
 	local_irq_save(flags);
 	cpu = this_cpu_ptr(recording->cpus);
 	count = is_long ? 1 : ss_budget_skim(&cpu->budgets->waits, READ_ONCE(thread->random), now);
-	thread->factor = count ? offer_blocked(cpu, thread, task, blocked_ns, count - 1, now) : 0;
+	if (was_admitted(&recording->settings, &thread->repeat))
+		thread->factor = 1;
+	else
+		thread->factor =
+			count ? offer_blocked(cpu, thread, task, blocked_ns, count - 1, now) : 0;
 	thread->woken_by = SS_BY_TASK_WHO_DECIDED;
 	if (thread->factor)
 		thread->waker_stack_id = ss_capture_waker(cpu, now);
