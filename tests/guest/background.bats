@@ -90,10 +90,12 @@ load helpers
 		start_tracer live stallctl start --foreground --directory state --keep ${PATIENCE}s --max-size 8M \
 			--frequency $((99 / PATIENCE))
 		pid=$(<live.pid)
+		await helper_of $pid >/dev/null
+		helper=$(helper_of $pid)
 		(while :; do sleeper --sleeps=5 --ms=$((2 * PATIENCE ** 3)) >/dev/null; done) &
 		for ((i = 0; i < 12; i++)); do
 			sleep 2
-			echo "{\"kb\": $(anonymous_kb $pid), \"child_kb\": $(anonymous_kb $(helper_of $pid)),
+			echo "{\"kb\": $(anonymous_kb $pid), \"child_kb\": $(anonymous_kb $helper),
 				\"status\": $(stallctl status --json),
 				\"bytes\": $(du -sb state 2>/dev/null | cut -f1), \"files\": $(ls /proc/$pid/fd | wc -l)}"
 		done >"$OUT/usage"

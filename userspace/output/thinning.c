@@ -59,11 +59,12 @@ int64_t thinning_untimed_factor(struct capture *capture, enum thinned_kind kind)
 	const struct stats *stats = capture_stats(capture);
 	int64_t factor =
 		kind == THINNED_WAITS ? stats->wait_period_factor : stats->alloc_period_factor;
+	int64_t timed_factor = history_of(capture, kind).most_factor;
 
 	/* The row for a recording's last second may be yet to come. */
-	if (capture_format(capture) > 1 && !stats->finished)
+	if (timed_factor && !stats->finished)
 		return 1;
-	return factor > history_of(capture, kind).most_factor ? factor : 1;
+	return factor > timed_factor ? factor : 1;
 }
 
 int64_t thinning_factor(struct capture *capture, enum thinned_kind kind)
