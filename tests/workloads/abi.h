@@ -190,7 +190,10 @@ static inline int plant(const struct recording *recording, int fd, bool again)
 {
 	struct stallsnoop_planting planting = { .error = EINPROGRESS };
 
-	for (; planting.error == EINPROGRESS || planting.error == ETIMEDOUT; again = false) {
+	/* Each of these means "later", and the tool asks again too. */
+	for (; planting.error == EINPROGRESS || planting.error == ETIMEDOUT ||
+	       planting.error == EAGAIN;
+	     again = false) {
 		int error = tell(recording, PLANT_FILE, U32(FILE_FD, fd),
 				 U32(WAIT_MS, STALLSNOOP_MAX_WAIT_MS),
 				 again ? BYTES(AGAIN, "", 0) : (struct attribute){ 0 });
