@@ -41,35 +41,6 @@ tally_tap() {
 	fi
 }
 
-tally_aside() {
-	PASSED=0 FAILURES=()
-	"$@"
-	printf '%s\n' "$PASSED" "${FAILURES[@]}" >"$ASIDE_LOG.results"
-}
-
-# start_aside LOG COMMAND...: runs it beside what follows, and keeps its output and results.
-start_aside() {
-	ASIDE_LOG=$1
-	rm -f "$ASIDE_LOG.results"
-	tally_aside "${@:2}" >"$ASIDE_LOG" 2>&1 &
-	ASIDE=$!
-	trap 'kill "$ASIDE"; exit 130' INT TERM
-}
-
-# Waits for what start_aside began, if anything, and shows and counts its results.
-join_aside() {
-	local results
-
-	[[ ${ASIDE-} ]] || return 0
-	wait "$ASIDE" || fail "the tests in $ASIDE_LOG ended early"
-	trap - INT TERM
-	cat "$ASIDE_LOG"
-	[[ -e $ASIDE_LOG.results ]] || return 0
-	mapfile -t results <"$ASIDE_LOG.results"
-	PASSED=$((PASSED + results[0]))
-	FAILURES+=("${results[@]:1}")
-}
-
 # Prints the closing lines, and fails unless something ran and all of it passed.
 summarize() {
 	echo
