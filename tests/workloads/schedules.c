@@ -19,12 +19,20 @@ static void *spin_on_cpu_0(void *cpu_ns)
 	return NULL;
 }
 
+static void *end_at_once(void *unused)
+{
+	return unused;
+}
+
 static void share_a_cpu(void)
 {
 	long long cpu_ns[2];
-	pthread_t first = spawn("castor", spin_on_cpu_0, &cpu_ns[0]);
-	pthread_t second = spawn("pollux", spin_on_cpu_0, &cpu_ns[1]);
+	pthread_t first, second;
 
+	/* The first thread to end takes long over it, which its own clock would leave out. */
+	pthread_join(spawn("forerunner", end_at_once, NULL), NULL);
+	first = spawn("castor", spin_on_cpu_0, &cpu_ns[0]);
+	second = spawn("pollux", spin_on_cpu_0, &cpu_ns[1]);
 	pthread_join(first, NULL);
 	pthread_join(second, NULL);
 	printf("{\"cpu_ns\": {\"castor\": %lld, \"pollux\": %lld}}\n", cpu_ns[0], cpu_ns[1]);
