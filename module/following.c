@@ -72,25 +72,13 @@ void ss_unfollow_process(struct ss_recording *recording, struct task_struct *lea
 	}
 }
 
-int ss_command_follow(struct ss_recording *recording, struct genl_info *info)
+int ss_command_follow(struct ss_recording *recording, struct task_struct *leader,
+		      struct genl_info *info)
 {
-	const struct nlattr *pid = info->attrs[STALLSNOOP_A_PROCESS];
 	const struct nlattr *seen = info->attrs[STALLSNOOP_A_SEEN_NS];
-	struct task_struct *leader;
-	int err = 0;
 
-	if (recording->state != SS_STARTED)
-		return ss_refuse(info, -ESHUTDOWN, "the recording is not running");
-	if (!pid)
-		return ss_refuse(info, -EINVAL, "a process ID is needed");
-	rcu_read_lock();
-	leader = pid_task(find_vpid(nla_get_u32(pid)), PIDTYPE_TGID);
-	if (!leader)
-		err = -ESRCH;
-	else if (info->genlhdr->cmd == STALLSNOOP_CMD_FOLLOW)
-		err = follow_process(recording, leader, seen ? nla_get_u64(seen) : U64_MAX);
-	else
-		ss_unfollow_process(recording, leader);
-	rcu_read_unlock();
-	return err;
+	if (info->genlhdr->cmd == STALLSNOOP_CMD_FOLLOW)
+		return follow_process(recording, leader, seen ? nla_get_u64(seen) : U64_MAX);
+	ss_unfollow_process(recording, leader);
+	return 0;
 }

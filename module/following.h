@@ -8,8 +8,9 @@
 
 #include "netlink.h"
 
-/* FOLLOW and UNFOLLOW, with the recording locked. */
-int ss_command_follow(struct ss_recording *recording, struct genl_info *info);
+/* FOLLOW and UNFOLLOW, with the recording locked and under RCU. */
+int ss_command_follow(struct ss_recording *recording, struct task_struct *leader,
+		      struct genl_info *info);
 
 /* Under RCU, in the thread that has made @task. */
 void ss_follow_new_thread(struct ss_recording *recording, struct task_struct *task);

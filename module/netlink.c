@@ -211,6 +211,28 @@ static int fill_symbols(struct sk_buff *message, struct genl_info *info, void *u
 	return 0;
 }
 
+static int command_about_process(struct ss_recording *recording, struct genl_info *info)
+{
+	const struct nlattr *pid = info->attrs[STALLSNOOP_A_PROCESS];
+	struct task_struct *leader;
+	int err;
+
+	if (recording->state != SS_STARTED)
+		return ss_refuse(info, -ESHUTDOWN, "the recording is not running");
+	if (!pid)
+		return ss_refuse(info, -EINVAL, "a process ID is needed");
+	rcu_read_lock();
+	leader = pid_task(find_vpid(nla_get_u32(pid)), PIDTYPE_TGID);
+	if (!leader)
+		err = -ESRCH;
+	else if (info->genlhdr->cmd == STALLSNOOP_CMD_REST)
+		err = ss_command_rest(recording, leader, info);
+	else
+		err = ss_command_follow(recording, leader, info);
+	rcu_read_unlock();
+	return err;
+}
+
 static int dispatch_locked(struct ss_recording *recording, struct genl_info *info)
 {
 	size_t snapshot_size = nla_total_size(sizeof(struct stallsnoop_snapshot));
@@ -224,9 +246,8 @@ static int dispatch_locked(struct ss_recording *recording, struct genl_info *inf
 		return ss_command_set_cgroups(recording, info);
 	case STALLSNOOP_CMD_FOLLOW:
 	case STALLSNOOP_CMD_UNFOLLOW:
-		return ss_command_follow(recording, info);
 	case STALLSNOOP_CMD_REST:
-		return ss_command_rest(recording, info);
+		return command_about_process(recording, info);
 	case STALLSNOOP_CMD_EXCLUDE_CHILDREN:
 		ss_recording_exclude_children(recording);
 		return 0;

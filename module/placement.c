@@ -163,7 +163,7 @@ static int register_probe(struct ss_probe *probe)
 
 /*
  * uprobe_apply() is not exported. Registering a silent twin plants the breakpoints just as well,
- * and they stay when it goes, because the original's filter still wants them.
+ * and when it goes, those stay that the original's filter still wants.
  */
 static int replant(const struct ss_probe *probe)
 {
@@ -231,7 +231,7 @@ static void plant_file(struct turn *turn, bool again)
 	if (!err)
 		file->outcome.since_ns = ss_now();
 	if (err && again)
-		WRITE_ONCE(file->was_missed, true);
+		WRITE_ONCE(file->needs_replanting, true);
 	file->has_unplanted |= !!err;
 	/* Retiring it has queued the work again. */
 	file->is_busy = is_retired(file);
@@ -305,8 +305,8 @@ static void take_turn(struct work_struct *work)
 	is_removal = is_retired(file);
 	if (file->probe_count)
 		turn.last = list_last_entry(&file->probes, struct ss_probe, link);
-	again = READ_ONCE(file->was_missed);
-	WRITE_ONCE(file->was_missed, false);
+	again = READ_ONCE(file->needs_replanting);
+	WRITE_ONCE(file->needs_replanting, false);
 	file->has_unplanted = false;
 	mutex_unlock(&ss_files_lock);
 

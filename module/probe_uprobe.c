@@ -232,6 +232,19 @@ static void report_entry(struct ss_recording *recording, const struct ss_probe *
 	report(recording, probe, thread, regs, &hit);
 }
 
+/*
+ * The kernel takes a breakpoint out for a handler with the map only read-locked, so two threads
+ * could each lower the semaphore. The worker's next planting does it under the write lock instead.
+ */
+static int dismiss(const struct ss_probe *probe)
+{
+	if (!probe->spec.semaphore || atomic_read(&current->mm->mm_users) == 1)
+		return UPROBE_HANDLER_REMOVE;
+	if (!READ_ONCE(probe->file->needs_replanting))
+		WRITE_ONCE(probe->file->needs_replanting, true);
+	return 0;
+}
+
 static int on_entry(struct uprobe_consumer *consumer, struct pt_regs *regs SS_HANDLER_EXTRA)
 {
 	const struct ss_probe *probe = probe_of(consumer);
@@ -245,7 +258,7 @@ static int on_entry(struct uprobe_consumer *consumer, struct pt_regs *regs SS_HA
 	/* A fork inherits breakpoints. A vfork shares them, and 6.1 removes without asking. */
 	if (thread ? is_resting_mm(recording, probe, current->mm) :
 		     !is_traced_mm(recording, current->mm))
-		verdict = UPROBE_HANDLER_REMOVE;
+		verdict = dismiss(probe);
 	else if (thread)
 		report_entry(recording, probe, thread, regs);
 	rcu_read_unlock();
@@ -289,7 +302,7 @@ static bool wants_mm(struct uprobe_consumer *consumer, SS_FILTER_CONTEXT struct 
 	if (ss_stamp_holds(file->inode, file->stamp) &&
 	    ss_code_pages_match(&probe->code, file->inode))
 		return true;
-	WRITE_ONCE(file->was_missed, true);
+	WRITE_ONCE(file->needs_replanting, true);
 	return false;
 }
 

@@ -150,7 +150,7 @@ static struct stallsnoop_planting advance(struct ss_probed_file *probed)
 		outcome.error = time_after(jiffies, probed->deadline) ? ETIMEDOUT : EINPROGRESS;
 	} else if (outcome.error) {
 		probed->outcome.error = 0;
-	} else if (probed->has_unplanted || READ_ONCE(probed->was_missed)) {
+	} else if (probed->has_unplanted || READ_ONCE(probed->needs_replanting)) {
 		ss_placement_kick(probed);
 		outcome.error = EINPROGRESS;
 	}
@@ -175,7 +175,7 @@ struct stallsnoop_planting ss_uprobes_plant(struct ss_recording *recording, stru
 			break;
 		}
 		if (again)
-			WRITE_ONCE(probed->was_missed, true);
+			WRITE_ONCE(probed->needs_replanting, true);
 		outcome = advance(probed);
 		if (outcome.error != EINPROGRESS || left <= 0)
 			break;

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/sched/signal.h>
 
-#include "netlink.h"
 #include "rests.h"
 
 /* Never 0. After an exec it is another, so a new program gets its probes. */
@@ -10,24 +9,16 @@ static u64 program_of(const struct task_struct *task)
 	return READ_ONCE(task->self_exec_id) + 1;
 }
 
-int ss_command_rest(struct ss_recording *recording, struct genl_info *info)
+int ss_command_rest(struct ss_recording *recording, struct task_struct *leader,
+		    struct genl_info *info)
 {
-	const struct nlattr *pid = info->attrs[STALLSNOOP_A_PROCESS];
-	struct task_struct *leader;
-	struct ss_thread *thread;
+	struct ss_thread *thread = ss_threads_find_target(&recording->threads, leader);
 
-	if (recording->state != SS_STARTED)
-		return ss_refuse(info, -ESHUTDOWN, "the recording is not running");
-	if (!pid)
-		return ss_refuse(info, -EINVAL, "a process ID is needed");
-	rcu_read_lock();
-	leader = pid_task(find_vpid(nla_get_u32(pid)), PIDTYPE_TGID);
-	thread = leader ? ss_threads_find_target(&recording->threads, leader) : NULL;
-	if (thread)
-		WRITE_ONCE(thread->resting_program,
-			   info->attrs[STALLSNOOP_A_AGAIN] ? 0 : program_of(leader));
-	rcu_read_unlock();
-	return thread ? 0 : -ESRCH;
+	if (!thread)
+		return -ESRCH;
+	WRITE_ONCE(thread->resting_program,
+		   info->attrs[STALLSNOOP_A_AGAIN] ? 0 : program_of(leader));
+	return 0;
 }
 
 bool ss_is_resting(struct ss_recording *recording, const struct task_struct *task)

@@ -7,8 +7,9 @@
 
 #include "recording.h"
 
-/* Under the recording's lock. */
-int ss_command_rest(struct ss_recording *recording, struct genl_info *info);
+/* Under the recording's lock, and RCU. */
+int ss_command_rest(struct ss_recording *recording, struct task_struct *leader,
+		    struct genl_info *info);
 
 /* Under RCU. */
 bool ss_is_resting(struct ss_recording *recording, const struct task_struct *task);

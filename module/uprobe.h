@@ -19,7 +19,7 @@ struct ss_probed_file {
 	struct ss_recording __rcu *recording; /* NULL once it is retired */
 	struct inode *inode; /* held by the claims: the kernel's uprobe does not hold it */
 	u64 stamp;
-	bool was_missed; /* a traced process has a mapping that lacks a breakpoint */
+	bool needs_replanting; /* a process lacks a breakpoint, or has one that it should not */
 	struct delayed_work work;
 
 	/* Under ss_files_lock. The list of probes only grows. */

@@ -4,6 +4,7 @@
 import gc
 import json
 import os
+import threading
 import time
 
 
@@ -15,6 +16,8 @@ def collect(count, generation=0):
     return (time.monotonic_ns() - since) / count
 
 
+# With a second thread, the kernel cannot be left to take the probes out.
+threading.Thread(target=threading.Event().wait, daemon=True).start()
 gc.disable()
 gc.collect()
 probed_ns = min(collect(10) for _ in range(20))

@@ -490,6 +490,12 @@ void probes_retry(struct probes *probes,
 	probes->retry_ns = clock_now_ns() + RETRY_NS;
 }
 
+/* Puts breakpoints into the processes that should have them, and takes them out of the others. */
+static void replant(struct probes *probes, struct known_file *known)
+{
+	settle_or_warn(probes, known, true, probes->is_held_up ? HASTY_PATIENCE_NS : PATIENCE_NS);
+}
+
 bool probes_begin_rest(struct probes *probes, int64_t pid, uint32_t file)
 {
 	struct known_file *known = g_hash_table_lookup(probes->files, ID_KEY(file));
@@ -498,6 +504,7 @@ bool probes_begin_rest(struct probes *probes, int64_t pid, uint32_t file)
 	if (!known || probes->is_frozen || control_rest(probes->control, pid, false, &ignored))
 		return false;
 	known->rested_ns = clock_now_ns();
+	replant(probes, known);
 	return true;
 }
 
@@ -508,7 +515,7 @@ bool probes_end_rest(struct probes *probes, int64_t pid, uint32_t file)
 
 	if (!known || probes->is_frozen || control_rest(probes->control, pid, true, &ignored))
 		return false;
-	settle_or_warn(probes, known, true, probes->is_held_up ? HASTY_PATIENCE_NS : PATIENCE_NS);
+	replant(probes, known);
 	return known->state == FILE_PLANTED;
 }
 

@@ -157,11 +157,13 @@ void entries_begin_answer(struct entries *entries, struct symbol_frame *frames)
 static struct entry *add_entry(struct entries *entries, uint64_t key)
 {
 	bool is_full = entries->count >= entries->bucket_count;
+	uint64_t table = is_full ? 2 * entries->bucket_count * sizeof(*entries->buckets) : 0;
 	struct pool empty = { .ledger = &entries->ledger };
 	struct entry *entry;
 
 	/* Even a cap too small for the entry itself has to be reported on. */
-	pool_reserve(&empty, sizeof(*entry) + is_full * 2 * entries->bucket_count * sizeof(entry));
+	pool_reserve(&empty, 
+		     sizeof(*entry) + pool_overhead(sizeof(*entry)) + table + pool_overhead(table));
 	if (entries->count >= entries->bucket_count)
 		grow_buckets(entries);
 	entry = entries->buckets ? pool_alloc(&entries->own, CHARGE_ENTRY, sizeof(*entry)) : NULL;

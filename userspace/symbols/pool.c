@@ -84,8 +84,8 @@ static void detach(struct pool *pool, struct block *block)
 	charge(pool, block->kind, -block_cost(block));
 }
 
-/* The most that a block can cost beyond its size: large ones are rounded up to pages. */
-static uint64_t overhead(uint64_t size)
+/* Large ones are rounded up to pages. */
+uint64_t pool_overhead(uint64_t size)
 {
 	return 2 * sizeof(struct block) + (size >= 65536 ? 4096 : 0);
 }
@@ -98,7 +98,7 @@ static void *pool_resize(struct pool *pool, enum charge kind, void *memory, uint
 	struct block *block;
 
 	if (size > INT64_MAX / 2 ||
-	    (size >= old_size && !pool_reserve(pool, size - old_size + overhead(size))))
+	    (size >= old_size && !pool_reserve(pool, size - old_size + pool_overhead(size))))
 		return NULL;
 	if (old)
 		detach(pool, old);

@@ -40,6 +40,9 @@ struct pool {
 	bool essential; /* may pass the limit, and reclaims nothing */
 };
 
+/* The most that a block can cost beyond its size. */
+uint64_t pool_overhead(uint64_t size);
+
 /* Makes room for @size more bytes, at other pools' cost. */
 bool pool_reserve(struct pool *pool, uint64_t size);
 

@@ -9,6 +9,7 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -20,7 +21,7 @@
 struct stage stage;
 
 static char *fixtures, *scratch;
-static int saved_stderr = -1;
+static int saved_stderr = -1, turn;
 
 static void note_file(void *context, pid_t pid, struct mapped_file *file, int64_t since_ns)
 {
@@ -60,6 +61,9 @@ int stage_setup(void **state)
 
 		fixtures = g_build_filename(build, "fixtures", "symbolizer", NULL);
 	}
+	/* Mapping events are the whole machine's, and some of these tests make a flood of them. */
+	turn = open(fixtures, O_RDONLY | O_CLOEXEC);
+	assert_int_equal(flock(turn, LOCK_EX), 0);
 	alarm(TEST_LIMIT_S);
 	scratch = g_strdup("/tmp/symbolizer-test-XXXXXX");
 	assert_non_null(g_mkdtemp_full(scratch, 0755));
@@ -89,6 +93,8 @@ int stage_teardown(void **state)
 	assert_int_equal(chdir("/"), 0);
 	assert_int_equal(nftw(scratch, remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);
 	g_free(scratch);
+	flock(turn, LOCK_UN);
+	close(turn);
 	return 0;
 }
 

@@ -257,13 +257,13 @@ static void rust_program(void **state)
 	check_lines(fixture("ledger"), 10500, 8000);
 }
 
-/* Go's tool gives the outermost function and the innermost line, which is -1 in the padding. */
+/* Go's tool gives the outermost function and the innermost line, which is negative in padding. */
 static enum verdict judge_go(const struct symbol_frame *frames, unsigned int ours,
 			     const char *function, const char *place)
 {
 	const char *name = frames[ours - 1].function;
 
-	if (!strcmp(function, "?") || g_str_has_suffix(place, ":-1"))
+	if (!strcmp(function, "?") || strstr(place, ":-"))
 		return frames[0].source ? WRONG : UNJUDGED;
 	return name && !strcmp(name, function) && same_place(frames, place) ? AGREED : WRONG;
 }

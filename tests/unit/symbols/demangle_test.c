@@ -122,7 +122,7 @@ static void whole_standard_libraries_are_demangled(void **state)
 	check_library(LIBRARIES "/libstdc++.so.6", 0);
 	check_library(LIBRARIES "/libdruntime-ldc-shared.so", 1);
 	check_library(LIBRARIES "/libphobos2-ldc-shared.so", 1);
-	check_library(LIBRARIES "/libgphobos.so.3", 1);
+	check_library(LIBRARIES "/libgphobos.so.?", 1);
 }
 
 int main(void)

@@ -95,7 +95,7 @@ $(SYM_OUT)/ledger: $(SYM_IN)/ledger.rs
 	$(SYM_RUSTC) -O -g -o $@ $<
 
 $(SYM_OUT)/indexer-ldc: $(SYM_IN)/indexer.d
-	ldc2 -O2 -g -od=$@.objects -of=$@ $<
+	ldc2 -O2 -g -link-defaultlib-shared -od=$@.objects -of=$@ $<
 
 $(SYM_OUT)/indexer-newer-ldc: $(SYM_IN)/indexer.d
 	$(NEWER_LDC) -O2 -g --gcc=gcc -od=$@.objects -of=$@ $<

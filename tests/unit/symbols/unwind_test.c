@@ -62,7 +62,7 @@ static void signal_at_a_first_instruction(void **state)
 static void threads_end_at_clone(void **state)
 {
 	check_stack("stacks-static", "thread", "reached",
-		    "^reached thread_main start_thread clone3? complete$");
+		    "^reached thread_main start_thread (__)?clone3? complete$");
 }
 
 static void deep_stacks_say_why_they_are_cut(void **state)
