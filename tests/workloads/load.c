@@ -4,7 +4,9 @@
  * long the machine was not idle meanwhile, whoever kept it busy.
  *
  *   load ping-pong [--idle=THREADS] [--ms=N]   two processes pass a byte; an operation is a switch
+ *                  [--warm=0]                  ... and is measured from the start
  *   load sleepers [--ms=N]                     200 threads sleep 5 ms at a time
+ *   load idle [--ms=N]                         nothing; an operation is a second
  *   load calls [--kind=0|1] [--ms=N]           malloc() and free(), or an empty span
  *   load signals [--ms=N]                      sends itself SIGUSR1, which it handles
  *   load mappings [--file=0|1] [--ms=N]        maps and unmaps an executable page
@@ -17,8 +19,8 @@
  *   load cgroups DIR [--move=0|1] [--ms=N]     makes and removes DIR/a; or moves to DIR/a or DIR/b
  *   load command PROGRAM...                    runs it, and waits for a tracer to catch up
  *
- * "load stalls" runs beside any of them. It waits 60 ms for a mutex twice a second, until it is
- * killed, and prints the thread, start and end of each such stall.
+ * "load stalls" runs beside any of them. It waits 60 ms for a mutex twice a second, or once in
+ * --every=MS, until it is killed, and prints the thread, start and end of each such stall.
  */
 #include <arpa/inet.h>
 #include <fcntl.h>
@@ -139,7 +141,7 @@ static void ping_pong(void)
 		_exit(0);
 	}
 	start_threads(option(arguments, "--idle=", 0), rest);
-	measure(serve_and_return, true);
+	measure(serve_and_return, option(arguments, "--warm=", 1));
 	fflush(stdout);
 	while (option(arguments, "--gated=", 0) && await_step())
 		;
@@ -148,6 +150,12 @@ static void ping_pong(void)
 static void let_time_pass(int ms)
 {
 	usleep(ms * 1000);
+}
+
+static void count_seconds(int ms)
+{
+	let_time_pass(ms);
+	operations += ms / 1000;
 }
 
 static void call(int ms)
@@ -395,7 +403,7 @@ static void *stall(void *unused)
 
 static void plant_stalls(void)
 {
-	for (pthread_t victim;; usleep(440000)) {
+	for (pthread_t victim;; let_time_pass(option(arguments, "--every=", 500) - 60)) {
 		pthread_mutex_lock(&contended);
 		if (pthread_create(&victim, NULL, stall, NULL))
 			errx(1, "cannot start a thread");
@@ -421,6 +429,8 @@ int main(int argc, char **argv)
 	} else if (!strcmp(kind, "sleepers")) {
 		start_threads(SLEEPERS, sleep_often);
 		measure(let_time_pass, true);
+	} else if (!strcmp(kind, "idle")) {
+		measure(count_seconds, false);
 	} else if (!strcmp(kind, "calls")) {
 		measure(call, true);
 	} else if (!strcmp(kind, "signals")) {

@@ -29,6 +29,11 @@ static void plan_ends(struct binary *binary, struct probe_plan *plan)
 
 	if (binary_find_go_call(binary, START, "runtime.wakep", &offset))
 		plan_offset(plan, PROBE_PAUSE_END, offset);
+	if (binary_find_go_call(binary, "runtime.gcMarkTermination", "time.now", &offset)) {
+		plan_offset(plan, PROBE_PAUSE_END, offset);
+		return;
+	}
+	/* Where reading the clock is inlined, the restart is the next call to go by. */
 	for (int digit = 1; digit <= 9; digit++) {
 		closure[sizeof(closure) - 2] = (char)('0' + digit);
 		if (binary_find_go_call(binary, closure, START, &offset)) {
