@@ -22,14 +22,17 @@ struct ss_history {
 static __always_inline void ss_history_add(struct ss_history *history,
 					   const struct task_struct *task, u64 now)
 {
-	struct ss_turn *turn = &history->turns[history->count % SS_HISTORY_LENGTH];
+	u64 count = history->count;
+	struct ss_turn *turn = &history->turns[count % SS_HISTORY_LENGTH];
 
+	/* Or the compiler works the address out again for each field. */
+	OPTIMIZER_HIDE_VAR(turn);
 	turn->start_ns = now;
 	ss_name_task(&turn->task, task);
 	turn->policy = task->policy;
 	turn->priority = task->rt_priority;
 	/* Pairs with the acquire in ss_history_blame(). */
-	smp_store_release(&history->count, history->count + 1);
+	smp_store_release(&history->count, count + 1);
 }
 
 /* Any CPU. Fills in the holder and the idle time of @wait, queued since @from. */

@@ -283,16 +283,14 @@ static void note_sent(struct ss_recording *recording, const struct ss_sender *se
 }
 
 /* @thread is NULL if @task is not in the table. */
-static noinline void waking_in_interrupt(struct ss_recording *recording, struct ss_thread *thread,
-					 struct task_struct *task)
+static noinline void waking_in_interrupt(struct ss_recording *recording, struct task_struct *task,
+					 struct ss_thread *thread)
 {
 	const struct ss_cpu *cpu = this_cpu_ptr(recording->cpus);
 	bool may_be_timer = ss_may_be_timer();
 	const struct ss_sender *sender = NULL;
 	u64 now;
 
-	if (!thread && !cpu->running)
-		return;
 	/* On PREEMPT_RT, a delivery also wakes those who wait for its spinlocks. */
 	if (!may_be_timer && in_serving_softirq() && !ss_waits_for_spinlock(task))
 		sender = ss_current_sender(cpu->senders);
@@ -309,28 +307,32 @@ static noinline void waking_in_interrupt(struct ss_recording *recording, struct 
 	}
 }
 
-/* In the waker's context, unlike sched_wakeup. */
-static void on_waking(void *data, struct task_struct *task)
+static noinline void waking_in_task(struct ss_recording *recording, struct task_struct *task,
+				    struct ss_thread *thread, struct ss_thread *asker)
 {
-	struct ss_recording *recording = data;
-	struct ss_thread *thread = ss_threads_find(&recording->threads, task);
-	struct ss_thread *asker;
-	u64 now;
+	u64 now = ss_now();
 
-	if (!in_task() || unlikely(ss_stands_for_interrupt(current))) {
-		waking_in_interrupt(recording, thread, task);
-		return;
-	}
-	asker = this_cpu_read(recording->cpus->running);
-	if (!thread && !asker)
-		return;
-	now = ss_now();
 	if (asker && is_other_program(task, current))
 		WRITE_ONCE(asker->asked_ns, now);
 	if (thread) {
 		ss_name_task(&thread->waker, current);
 		note_waker(recording, thread, task, NULL, now);
 	}
+}
+
+/* In the waker's context, unlike sched_wakeup. */
+static void on_waking(void *data, struct task_struct *task)
+{
+	struct ss_recording *recording = data;
+	struct ss_thread *thread = ss_threads_find(&recording->threads, task);
+	struct ss_thread *asker = this_cpu_read(recording->cpus->running);
+
+	if (!thread && !asker)
+		return;
+	if (!in_task() || unlikely(ss_stands_for_interrupt(current)))
+		waking_in_interrupt(recording, task, thread);
+	else
+		waking_in_task(recording, task, thread, asker);
 }
 
 /* Woken while still leaving its CPU: readers would take it for blocked until it runs. */

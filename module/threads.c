@@ -24,7 +24,7 @@ int ss_threads_init(struct ss_threads *threads, u32 capacity)
 
 	BUILD_BUG_ON(sizeof(struct ss_thread) > U32_MAX / SS_MAX_TASKS);
 	raw_spin_lock_init(&threads->lock);
-	threads->hash_shift = 64 - bits;
+	threads->slot_mask = (BIT(bits) - 1) * sizeof(struct ss_slot);
 	threads->capacity = capacity;
 	threads->seed = get_random_u64();
 	/* The spare slots at the end save probing from wrapping around. */

@@ -116,7 +116,7 @@ struct ss_threads {
 	struct ss_slot *slots;
 	struct ss_thread *entries;
 	struct ss_memory *memories; /* one for each entry */
-	u32 hash_shift;
+	u32 slot_mask; /* of a home slot's offset in bytes */
 	u32 capacity;
 
 	raw_spinlock_t lock ____cacheline_aligned; /* innermost: runqueue locks nest outside */
@@ -148,10 +148,13 @@ void ss_threads_remove(struct ss_threads *threads, struct task_struct *task);
 /* The totals up to @now, from any CPU. */
 void ss_thread_totals(const struct ss_thread *thread, u64 now, struct stallsnoop_totals *totals);
 
-static inline struct ss_slot *ss_home_slot(const struct ss_threads *threads,
-					   const struct task_struct *task)
+/* A multiplier of 31 bits fits in the instruction, and spreads structures as large as tasks. */
+static __always_inline struct ss_slot *ss_home_slot(const struct ss_threads *threads,
+						    const struct task_struct *task)
 {
-	return &threads->slots[((u64)task * GOLDEN_RATIO_64) >> threads->hash_shift];
+	u32 offset = ((u64)task * GOLDEN_RATIO_32) >> 32 & threads->slot_mask;
+
+	return (struct ss_slot *)((char *)threads->slots + offset);
 }
 
 static __always_inline struct ss_thread *ss_slot_thread(const struct ss_threads *threads,
@@ -167,7 +170,9 @@ static __always_inline struct ss_thread *ss_threads_find(const struct ss_threads
 
 	/* Pairs with the release in insert(): the entry is ready before it is found. */
 	while (unlikely(smp_load_acquire(&slot->task) != task)) {
-		if (++slot >= home + READ_ONCE(home->reach))
+		u32 reach = READ_ONCE(home->reach);
+
+		if (likely(reach <= 1) || ++slot >= home + reach)
 			return NULL;
 	}
 	return ss_slot_thread(threads, slot);

@@ -26,7 +26,8 @@ build_debug_kernel() {
 	if missing=$(grep '=y$' "$dir/wanted" | grep -vxFf "$dir/build/.config"); then
 		die "the $name kernel would lack $missing"
 	fi
-	"${make[@]}" bzImage modules >&2
+	# The kernel has races of its own, and a report of any would end the guest.
+	"${make[@]}" KCSAN_SANITIZE=n bzImage modules >&2
 	ln -s build/arch/x86/boot/bzImage "$dir/vmlinuz"
 }
 

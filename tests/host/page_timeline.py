@@ -110,8 +110,9 @@ def use_flame(page: Page) -> None:
                         page.text("#flame-status"))
 
     # The page works out ranges by itself, and they must be the report's.
+    evidence = page.find("#evidence").get_attribute("textContent") or ""
     value, ends, function = re.findall(r"(\S+ m?s) +(\S.* to \S+ m?s) +\d+% +(handle_.)",
-                                       page.find("#evidence").get_attribute("textContent"))[0]
+                                       evidence)[0]
     page.type("#search", function)
     assert page.text("#matches").startswith(f"Matches: {value} ({ends}), ")
     page.type("#search")
@@ -133,7 +134,7 @@ def check_use(page: Page) -> None:
 
 def check_odd(page: Page) -> None:
     page.load_synthetic("--odd --threads 13 --spans 600")
-    assert "default-src 'none'" in page.find("meta[http-equiv]").get_attribute("content")
+    assert "default-src 'none'" in (page.find("meta[http-equiv]").get_attribute("content") or "")
     text.assert_inert(page.html.replace("\t", ""))
     assert len(page.all("script")) == 2 and "</script><b>x" in page.driver.title
     assert "<" not in re.findall(r'(?s)id="data">(.*)</script>\n<script>', page.html)[0]
