@@ -11,6 +11,7 @@
 #define PIECES 16
 #define SHORTEST_SEGMENT_NS (NS_PER_S / 2)
 #define ROWS_BETWEEN_CHECKS 128
+#define QUIET_COMMITS 16
 
 /* For the current segment, which is in its file and its journal at once, and then gets indexes. */
 #define RESERVED_PIECES 4
@@ -29,6 +30,10 @@ struct window {
 	struct window_limits limits;
 	GQueue closed; /* oldest first */
 	int64_t closed_bytes, held_from_ns;
+
+	/* Asking for the sizes of files is most of what an idle recorder would do. */
+	int64_t current_bytes, waiting_bytes;
+	unsigned int unmeasured_commits; /* how many more may pass, unless there is news */
 
 	int64_t number, rows;
 	struct store *store, *in_progress;
@@ -108,10 +113,17 @@ static void forget_oldest(struct window *window)
 	g_free(segment);
 }
 
+static void measure(struct window *window)
+{
+	window->current_bytes = segment_size(window->directory, window->number);
+	window->waiting_bytes = open_waits_size(window->directory);
+	window->unmeasured_commits = QUIET_COMMITS;
+}
+
 static void make_room(struct window *window)
 {
 	int64_t room = window->limits.max_bytes / PIECES * (PIECES - RESERVED_PIECES) -
-		       JOURNAL_BYTES - open_waits_size(window->directory);
+		       JOURNAL_BYTES - window->waiting_bytes;
 
 	while (window->closed.length && window->closed_bytes > room)
 		forget_oldest(window);
@@ -180,6 +192,7 @@ struct window *window_create(const char *state_directory, const struct window_li
 		expire(window);
 	}
 	window->store = create(window, false);
+	measure(window);
 	if (!window->failed)
 		return window;
 	window_close(window, error);
@@ -229,6 +242,7 @@ int64_t window_rotate(struct window *window)
 	window->opening_bytes = 0;
 	window->number++;
 	window->store = create(window, false);
+	measure(window);
 	return window->number - 1;
 }
 
@@ -271,6 +285,7 @@ void window_put(struct window *window, enum table table, const void *row)
 		write_stats(window, window->store);
 		return;
 	}
+	window->unmeasured_commits = 0;
 	if (table == TABLE_PROCESSES)
 		note_program(window, row);
 	else if (table == TABLE_CLOCK_STEPS)
@@ -294,6 +309,7 @@ void window_put_in_progress(struct window *window, enum table table, const void 
 
 void window_put_open_wait(struct window *window, const struct wait *wait)
 {
+	window->unmeasured_commits = 0;
 	open_waits_put(window->open_waits, wait);
 }
 
@@ -309,6 +325,8 @@ int window_commit(struct window *window, struct error *error)
 	/* Second, so that a wait that has just ended is always in one of the two. */
 	if (!window->failed)
 		check(window, open_waits_commit(window->open_waits, error), error);
+	if (!window->unmeasured_commits--)
+		measure(window);
 	make_room(window);
 	return report(window, error);
 }
@@ -322,8 +340,7 @@ bool window_segment_is_due(const struct window *window)
 
 int64_t window_bytes(const struct window *window)
 {
-	return window->closed_bytes + segment_size(window->directory, window->number) +
-	       open_waits_size(window->directory);
+	return window->closed_bytes + window->current_bytes + window->waiting_bytes;
 }
 
 int64_t window_duration(const struct window *window)

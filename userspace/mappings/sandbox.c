@@ -71,7 +71,7 @@ static bool allow_plain_calls(scmp_filter_ctx filter)
 		SCMP_SYS(getpid),	SCMP_SYS(gettid),	  SCMP_SYS(sysinfo),
 		SCMP_SYS(rt_sigaction), SCMP_SYS(rt_sigprocmask), SCMP_SYS(rt_sigreturn),
 		SCMP_SYS(recvmsg),	SCMP_SYS(sigaltstack),	  SCMP_SYS(restart_syscall),
-		SCMP_SYS(exit_group), SCMP_SYS(getrandom), /* json-c seeds its hashes */
+		SCMP_SYS(exit_group),	SCMP_SYS(getrandom), /* json-c seeds its hashes */
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(calls); i++) {

@@ -26,10 +26,16 @@ bool name_matches(const char *pattern, const char *name)
 	return pattern[length] || strchr(". (@", name[length]);
 }
 
+/* Hundreds of patterns are tried on a frame, and nearly all fail at their first letter. */
+static inline bool quickly_matches(const char *pattern, const char *name)
+{
+	return (*pattern == *name || *pattern == '*') && name_matches(pattern, name);
+}
+
 bool name_matches_any(const char *const *patterns, const char *name)
 {
 	for (; patterns && *patterns; patterns++) {
-		if (name_matches(*patterns, name))
+		if (quickly_matches(*patterns, name))
 			return true;
 	}
 	return false;
@@ -116,7 +122,7 @@ static const struct role_rule *first_match(const struct role_rule *rule, const s
 	const char *path = frame->flags & FRAME_MANAGED ? frame->source : frame->module;
 
 	for (; rule && rule->function; rule++) {
-		if (name_matches(rule->function, frame->function) &&
+		if (quickly_matches(rule->function, frame->function) &&
 		    (!rule->source || (path && name_matches(rule->source, path))))
 			return rule;
 	}

@@ -162,7 +162,7 @@ static struct entry *add_entry(struct entries *entries, uint64_t key)
 	struct entry *entry;
 
 	/* Even a cap too small for the entry itself has to be reported on. */
-	pool_reserve(&empty, 
+	pool_reserve(&empty,
 		     sizeof(*entry) + pool_overhead(sizeof(*entry)) + table + pool_overhead(table));
 	if (entries->count >= entries->bucket_count)
 		grow_buckets(entries);
