@@ -250,8 +250,8 @@ it again.
 ## load
 
 Load the module. After an upgrade, replace the old one if nothing is recording,
-and keep its parameters. Commands that trace do this themselves, so it is for a
-recorder that may not load modules, as the service may not.
+and keep its parameters. Commands that trace do this themselves. Run it before a
+recorder that is not allowed to load modules, such as the service's.
 
 # SELECTION OPTIONS
 
@@ -297,7 +297,8 @@ whole system. IDs are the host's.
 *-n*, *--name* _NAME_[,_NAME_]
 	Processes with these names, now or later. May be repeated. A name is that of
 	the program, script or link that was run, or one that the process gave itself.
-	*ps* shows only 15 bytes of a name, and such a name takes all that begin so.
+	A _NAME_ of exactly 15 bytes, which is all that *ps* shows of a longer one,
+	matches every name that begins with it.
 
 *--cgroup* _PATH_
 	This version 2 cgroup and those below it.
@@ -336,9 +337,10 @@ no probes, and their pauses are not looked for. *gc* follows none.
 	CPU samples a second; 0 for none (49).
 
 *--max-rate* _N_
-	Stacks a second on each CPU, for each of waits, wakers and allocations, and
-	four times as many for pauses; 0 for no limit (50). Past it, rare events are
-	still all kept, and common ones are thinned.
+	Events kept a second on each CPU; 0 for no limit (50). Waits, with their
+	wakers' stacks, have this many. So have allocations, and so have the turns of
+	event loops. The stacks of pauses have four times as many. Past it, rare
+	events are still all kept, and common ones are thinned.
 
 ## Pauses and symbols
 
@@ -382,7 +384,7 @@ no probes, and their pauses are not looked for. *gc* follows none.
 command's: 126 or 127 if it cannot be run, 128 plus the signal if one killed it,
 and 0 if it was ended because the time ran out. A recording that fails gives 1.
 *diff --check* gives 3 for a stall that is new or worse. *report* of several files
-gives 1 if one of them cannot be read.
+gives 1 if one of them cannot be read. *doctor* gives 1 if tracing does not work.
 
 # CAPTURES
 
@@ -432,4 +434,5 @@ stallctl dump --last 5m && stallctl report
 
 # SEE ALSO
 
-*gcsnoop*(8), and operating.md and fleet.md in share/doc/stallsnoop.
+*gcsnoop*(8), and report.md, operating.md and fleet.md in /usr/share/doc/stallsnoop
+or /usr/local/share/doc/stallsnoop.
