@@ -33,6 +33,7 @@ struct ss_owner {
 struct ss_dirtier {
 	u32 sequence; /* odd while it changes */
 	bool is_device;
+	u16 jiffy; /* when it last changed */
 	const struct address_space *mapping; /* only compared */
 	unsigned long inode;
 	struct ss_owner owner;
@@ -94,6 +95,10 @@ static noinline void note_dirtier(struct ss_recording *recording, struct ss_dirt
 
 	if (!inode || sequence & 1)
 		return;
+	/* Processes that share a file would otherwise pass this line to and fro for every page. */
+	if (!is_kernel && READ_ONCE(dirtier->jiffy) == (u16)jiffies &&
+	    READ_ONCE(dirtier->mapping) == mapping && READ_ONCE(dirtier->inode) == inode->i_ino)
+		return;
 	if (is_kernel && (READ_ONCE(dirtier->mapping) != mapping ||
 			  (!S_ISBLK(inode->i_mode) && READ_ONCE(dirtier->inode) == inode->i_ino)))
 		return;
@@ -101,6 +106,7 @@ static noinline void note_dirtier(struct ss_recording *recording, struct ss_dirt
 	if (cmpxchg(&dirtier->sequence, sequence, sequence + 1) == sequence) {
 		WRITE_ONCE(dirtier->mapping, is_kernel ? NULL : mapping);
 		WRITE_ONCE(dirtier->inode, inode->i_ino);
+		WRITE_ONCE(dirtier->jiffy, (u16)jiffies);
 		dirtier->is_device = S_ISBLK(inode->i_mode);
 		describe_current(recording, &dirtier->owner, process_key());
 		/* Pairs with the acquire in find_dirtier(). */

@@ -167,7 +167,9 @@ static int register_probe(struct ss_probe *probe)
  */
 static int replant(const struct ss_probe *probe)
 {
-	struct ss_probe twin = { .file = probe->file, .code = probe->code };
+	struct ss_probe twin = { .file = probe->file,
+				 .spec.flags = probe->spec.flags,
+				 .code = probe->code };
 	int err;
 
 	twin.uprobe.inode = probe->uprobe.inode;

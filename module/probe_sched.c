@@ -33,14 +33,17 @@ static __always_inline void end_update(struct ss_thread *thread, u32 sequence,
 	smp_store_release(&thread->sequence, sequence + 1);
 }
 
-/* With the runqueue of @cpu locked. The timer looks at the oldest thread still waiting. */
-static __always_inline void note_queued(struct ss_cpu *cpu, struct ss_thread *thread,
-					bool throttled)
+/*
+ * With the runqueue of @cpu locked. The timer looks at the oldest thread still waiting. A waker
+ * brings @id along, since cpu->id shares its cache line with what that CPU writes at each switch.
+ */
+static __always_inline void note_queued(struct ss_cpu *cpu, unsigned int id,
+					struct ss_thread *thread, bool throttled)
 {
 	WRITE_ONCE(thread->throttled, throttled);
 	if (unlikely(throttled))
 		WRITE_ONCE(thread->plain_ns, 0);
-	WRITE_ONCE(thread->queued_cpu, cpu->id);
+	WRITE_ONCE(thread->queued_cpu, id);
 	if (!cpu->waiter)
 		WRITE_ONCE(cpu->waiter, thread);
 }
@@ -174,7 +177,7 @@ static noinline void switch_out_fully(struct ss_cpu *cpu, struct ss_thread *thre
 
 	if (state == TASK_RUNNING) {
 		thread->wait_flags = 0;
-		note_queued(cpu, thread, ss_task_throttled(task));
+		note_queued(cpu, cpu->id, thread, ss_task_throttled(task));
 		note_throttle(cpu, task, ss_throttled_entity(task), now);
 	} else {
 		thread->wait_flags = ss_sleep_flags(task);
@@ -210,7 +213,7 @@ static __always_inline void switch_out(struct ss_cpu *cpu, struct ss_thread *thr
 	} else if (likely(state == TASK_RUNNING && !ss_task_throttled(task))) {
 		sequence = begin_wait(cpu, thread, now);
 		thread->wait_flags = 0;
-		note_queued(cpu, thread, false);
+		note_queued(cpu, cpu->id, thread, false);
 		end_update(thread, sequence, SS_PREEMPTED, now);
 	} else {
 		switch_out_fully(cpu, thread, task, state, now);
@@ -342,6 +345,14 @@ static noinline void mend_early_wakeup(struct ss_thread *thread)
 		WRITE_ONCE(thread->woken_ns, max(ss_now(), thread->since_ns + 1));
 }
 
+static __always_inline void note_woken(struct ss_recording *recording, struct ss_thread *thread,
+				       const struct task_struct *task)
+{
+	unsigned int id = task_cpu(task);
+
+	note_queued(per_cpu_ptr(recording->cpus, id), id, thread, ss_task_throttled(task));
+}
+
 /* The task is queued by now, so this is where its CPU and its quota show. */
 static void on_wakeup(void *data, struct task_struct *task)
 {
@@ -350,7 +361,7 @@ static void on_wakeup(void *data, struct task_struct *task)
 
 	if (!thread || thread->state != SS_ASLEEP)
 		return;
-	note_queued(per_cpu_ptr(recording->cpus, task_cpu(task)), thread, ss_task_throttled(task));
+	note_woken(recording, thread, task);
 	if (unlikely(thread->woken_ns <= thread->since_ns))
 		mend_early_wakeup(thread);
 }
@@ -362,8 +373,7 @@ static void on_first_wakeup(void *data, struct task_struct *task)
 	struct ss_thread *thread = ss_threads_find(&recording->threads, task);
 
 	if (thread)
-		note_queued(per_cpu_ptr(recording->cpus, task_cpu(task)), thread,
-			    ss_task_throttled(task));
+		note_woken(recording, thread, task);
 }
 
 static unsigned int plain_shift_for(const struct ss_settings *settings)

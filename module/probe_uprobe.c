@@ -238,11 +238,9 @@ static void report_entry(struct ss_recording *recording, const struct ss_probe *
  */
 static int dismiss(const struct ss_probe *probe)
 {
-	if (!probe->spec.semaphore || atomic_read(&current->mm->mm_users) == 1)
-		return UPROBE_HANDLER_REMOVE;
-	if (!READ_ONCE(probe->file->needs_replanting))
-		WRITE_ONCE(probe->file->needs_replanting, true);
-	return 0;
+	if (probe->spec.semaphore && atomic_read(&current->mm->mm_users) > 1)
+		return 0;
+	return UPROBE_HANDLER_REMOVE;
 }
 
 static int on_entry(struct uprobe_consumer *consumer, struct pt_regs *regs SS_HANDLER_EXTRA)

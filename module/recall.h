@@ -29,7 +29,7 @@ struct ss_memory {
 	struct stallsnoop_task task;
 	struct ss_past_wait waits[SS_REMEMBERED_WAITS];
 	u64 reported_ns[SS_REMEMBERED_WAITS]; /* a wait's start, once it is in a ring */
-};
+} ____cacheline_aligned;
 
 /* Both need interrupts off. */
 void ss_remember(struct ss_threads *threads, const struct ss_thread *thread,

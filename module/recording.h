@@ -61,7 +61,7 @@ struct ss_cpu {
 	const void *throttled_group ____cacheline_aligned;
 	const void *throttled_entity;
 	u64 throttled_ns;
-	struct ss_history history;
+	struct ss_history history ____cacheline_aligned;
 };
 
 struct ss_target {

@@ -16,7 +16,7 @@
 static struct slot {
 	const struct sock *sk;
 	u64 times_ns[TIMES];
-} slots[1 << SLOT_BITS];
+} ____cacheline_aligned slots[1 << SLOT_BITS];
 
 static void on_retransmit(void *data, const struct sock *sk,
 			  const struct sk_buff *packet SS_RETRANSMIT_EXTRA)

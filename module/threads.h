@@ -118,6 +118,7 @@ struct ss_threads {
 	struct ss_memory *memories; /* one for each entry */
 	u32 slot_mask; /* of a home slot's offset in bytes */
 	u32 capacity;
+	u64 seed;
 
 	raw_spinlock_t lock ____cacheline_aligned; /* innermost: runqueue locks nest outside */
 	struct ss_thread *free;
@@ -125,7 +126,6 @@ struct ss_threads {
 	u32 ever_used; /* entries from here on have never held a thread */
 	u64 last_serial;
 	u64 missed;
-	u64 seed;
 };
 
 u64 ss_threads_bytes(u32 capacity);

@@ -190,7 +190,7 @@ static int add_span(const char *text, struct error *error)
 }
 
 /* clang-format off */
-const struct flag_group target_flags = { "Target (one at most; else COMMAND, or else the whole system)",
+const struct flag_group target_flags = { "Target (one at most; else any COMMAND, or else the whole system)",
 	(const struct flag[]){
 	{ "pid", 'p', FLAG_CUSTOM, NULL, "PID[,PID]", "these processes, with all their threads",
 	  .parse = tracing_parse_pids, .takes_more_numbers = true },
@@ -243,7 +243,7 @@ const struct flag_group probe_flags = { "Off unless asked for", (const struct fl
 	  "the same with their keys, which may be private" },
 	{ "span", 0, FLAG_CUSTOM, NULL, "SPEC", "LABEL=usdt:PATH:PROVIDER:BEGIN..END or LABEL=func:PATH:SYMBOL,\n"
 	  "then perhaps ,key=str:argN or ,key=int:argN; may be repeated", .parse = add_span },
-	{ "span-min", 0, FLAG_TIME, &tracing.span_min_ns, "TIME", "only count spans shorter than this" },
+	{ "span-min", 0, FLAG_TIME, &tracing.span_min_ns, "TIME", "spans shorter than this are counted, not kept" },
 	{},
 } };
 /* clang-format on */

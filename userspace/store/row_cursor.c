@@ -208,19 +208,6 @@ static void append_selection(GString *sql, const struct selection *selection,
 			selection->from_ns, selection->from_ns);
 }
 
-static bool is_there(const struct capture *capture, const char *table, const char *column)
-{
-	return !sqlite3_table_column_metadata(capture->db, NULL, table, column, NULL, NULL, NULL,
-					      NULL, NULL);
-}
-
-static bool has_column(const struct capture *capture, const struct table_schema *table,
-		       const struct column *column)
-{
-	return column->since <= capture->format &&
-	       (!column->is_optional || is_there(capture, table->name, column->name));
-}
-
 /* After the table's columns comes the end of a wait that may have been left open, or else 0. */
 static sqlite3_stmt *prepare_select(struct capture *capture, const struct table_schema *table,
 				    const struct row_query *query)
@@ -228,11 +215,10 @@ static sqlite3_stmt *prepare_select(struct capture *capture, const struct table_
 	const char *open_end = has_open_waits(capture, table) ? capture->wait_end : NULL;
 	g_autoptr(GString) sql = g_string_new("SELECT ");
 
-	if (table->since > capture->format ||
-	    (table->is_optional && !is_there(capture, table->name, NULL)))
+	if (table->since > capture->format)
 		return NULL;
 	for (const struct column *column = table->columns; column->name; column++) {
-		if (!has_column(capture, table, column))
+		if (column->since > capture->format)
 			continue;
 		if (column->kind == COLUMN_KEY)
 			g_string_append(sql, "(SELECT text FROM strings WHERE id = key), ");
@@ -304,7 +290,7 @@ void row_cursor_open(struct row_cursor *cursor, struct capture *capture, enum ta
 
 		if (column->kind == COLUMN_OPTIONAL)
 			*(int64_t *)field = UNKNOWN;
-		if (has_column(capture, schema, column))
+		if (column->since <= capture->format)
 			g_array_append_vals(cursor->columns, column, 1);
 	}
 }

@@ -41,8 +41,7 @@ static const struct column pause_thread_columns[] = {
 
 #define ROW struct wait
 #define PART(kind, member) ADDED(3, kind, "resource_" #member, resource.member)
-#define LATE_PART(kind, member) \
-	{ "resource_" #member, COLUMN_##kind, offsetof(ROW, resource.member), .since = 4, .is_optional = true }
+#define LATE_PART(kind, member) ADDED(4, kind, "resource_" #member, resource.member)
 #define ARGUMENT(index) ADDED(2, BITS, "argument_" #index, call.arguments[index])
 static const struct column wait_columns[] = {
 	TASK("", task), FIELD(STACK, stack), FIELD(STACK, kernel_stack),
@@ -283,9 +282,9 @@ static const struct table_schema tables[TABLE_COUNT] = {
 	[TABLE_DISK_LOADS] = { "disk_loads", disk_load_columns, INTERVAL, .since = 3 },
 	[TABLE_INTERRUPTIONS] = { "interruptions", interruption_columns, INTERVAL, .since = 3 },
 	[TABLE_MARKS] = { "marks", mark_columns, "time_ns", "time_ns", .since = 3 },
-	[TABLE_DUMP_CAUSES] = { "dump_causes", dump_cause_columns, INTERVAL, .since = 4, .is_optional = true },
-	[TABLE_FINDINGS] = { "findings", finding_columns, "start_ns", "end_ns", .since = 4, .is_optional = true },
-	[TABLE_STEPS] = { "steps", step_columns, "start_ns", "end_ns", .since = 4, .is_optional = true },
+	[TABLE_DUMP_CAUSES] = { "dump_causes", dump_cause_columns, INTERVAL, .since = 4 },
+	[TABLE_FINDINGS] = { "findings", finding_columns, "start_ns", "end_ns", .since = 4 },
+	[TABLE_STEPS] = { "steps", step_columns, "start_ns", "end_ns", .since = 4 },
 	[TABLE_STATS] = { "stats", stats_columns, INTERVAL, "start_ns" },
 };
 

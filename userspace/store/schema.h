@@ -31,7 +31,6 @@ struct column {
 	bool is_instant; /* a point in time, not a length */
 	int since; /* the format that added it. In an older capture it reads as NULL. */
 	bool is_serial;
-	bool is_optional; /* a capture of that format may lack it too */
 };
 
 struct table_schema {
@@ -40,7 +39,6 @@ struct table_schema {
 	const char *start, *end; /* SQL for the time that a row covers */
 	const char *key; /* a row replaces an earlier one with the same */
 	int since; /* the format that added it. An older capture has no such rows. */
-	bool is_optional; /* a capture of that format may lack it too */
 };
 
 union any_row {
