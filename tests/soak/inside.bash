@@ -7,7 +7,7 @@ source "${BASH_SOURCE[0]%/*}/../incidents/inside.bash"
 
 PLANTS=(postgres-row-lock java-synchronized python-in-container)
 PLANTING_SECONDS=150
-CONTAINER_SECONDS=10
+CONTAINER_SECONDS=20
 containers=0
 
 # run_container PROGRAM ARGUMENT...: with a cgroup and an interpreter that were never seen before.
@@ -51,6 +51,11 @@ set_up_servers() {
 	# The first of each reads its files from the host, which is a stall too.
 	for name in "${PLANTS[@]}"; do "plant_$name"; done
 	await_line "$SERVICE" shop.log '^collected 1$'
+	stallctl record -o first.db -- true
+	echo $$ >recorder.pid
+	mkdir state
+	measure
+	mv first.db gone.db
 }
 
 # Prints the seconds so far, the recorder's KiB and descriptors, its window's KiB, and the kernel's.
@@ -73,8 +78,8 @@ has_dump() {
 
 # keep_dumps DIRECTORY
 keep_dumps() {
-	mkdir -p "$KEPT/$1"
-	! has_dump || mv state/dumps/stall-*.db "$KEPT/$1"
+	mkdir -p "kept/$1"
+	! has_dump || mv state/dumps/stall-*.db "kept/$1"
 }
 
 soak() {
@@ -82,13 +87,16 @@ soak() {
 
 	begin_test
 	cd "$WORK"
+	# Only at the end, since to wait for the host's files is a stall.
+	mkdir kept
+	trap 'cp -r kept/* events.jsonl ./*.err ./*.log "$KEPT"' EXIT
 	set_up_servers
 	start_tracer recorder stallctl start --foreground --directory state --metrics final.prom \
 		--events events.jsonl --dump-on "${DUMP_ON_MS}ms"
 	for ((SECONDS = 0; SECONDS < SOAK_SECONDS; )); do
 		nap "$CONTAINER_SECONDS"
 		run_container -c 'import gc, time; gc.collect(); time.sleep(0.2)'
-		measure >>"$KEPT/usage"
+		measure >>kept/usage
 		((SECONDS >= (planted + 1) * PLANTING_SECONDS - 60)) || continue
 		keep_dumps unplanted
 		name=${PLANTS[planted++ % ${#PLANTS[@]}]}
@@ -97,9 +105,8 @@ soak() {
 		keep_dumps "planted/$planted/$name"
 	done
 	keep_dumps unplanted
-	stallctl status --json >"$KEPT/status.json"
+	stallctl status --json >kept/status.json
 	aside stallctl stop
-	cp events.jsonl recorder.err "$KEPT"
 	for pid in "${SERVICES[@]}"; do
 		kill -0 "$pid"
 	done
