@@ -55,20 +55,21 @@ set_up_servers() {
 	echo $$ >recorder.pid
 	mkdir state
 	measure
-	mv first.db gone.db
 }
 
 # Prints the seconds so far, the recorder's KiB and descriptors, its window's KiB, and the kernel's.
 measure() {
-	local recorder processes resident=0 files=() pid
+	local recorder processes kib files=() statuses=() pid
 
 	recorder=$(<recorder.pid)
 	read -ra processes <<<"$recorder $(cat "/proc/$recorder"/task/*/children)"
 	for pid in "${processes[@]}"; do
 		files+=("/proc/$pid"/fd/*)
-		resident=$((resident + $(awk '/^RssAnon/ { kb = $2 } END { print kb + 0 }' "/proc/$pid/status")))
+		statuses+=("/proc/$pid/status")
 	done
-	echo "$SECONDS $resident ${#files[@]} $(du -sk --exclude=dumps state | cut -f1)" \
+	# A child may have gone by now.
+	kib=$({ cat "${statuses[@]}" 2>/dev/null || true; } | awk '/^RssAnon/ { kb += $2 } END { print kb }')
+	echo "$SECONDS $kib ${#files[@]} $(du -sk --exclude=dumps state | cut -f1)" \
 		"$(awk '/^(SUnreclaim|VmallocUsed)/ { kb += $2 } END { print kb }' /proc/meminfo)"
 }
 
