@@ -23,9 +23,10 @@ load ../guest/helpers
 	jq -e '.refusals >= 50' account
 }
 
-@test "nothing has leaked, and lockdep is still watching" {
+@test "nothing has leaked, and the checkers are still watching" {
 	run -0 guest 'unload_module
 		grep -q "debug_locks: *1" /proc/lockdep_stats
+		[[ $(uname -r) != *kcsan ]] || grep -Eq "^setup_watchpoints: [0-9]{3}" /sys/kernel/debug/kcsan
 		# An object counts as leaked once it is five seconds old, and unchanged between two scans.
 		for scan in 1 2; do sleep 6; echo scan >/sys/kernel/debug/kmemleak; done
 		cat /sys/kernel/debug/kmemleak'

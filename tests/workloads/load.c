@@ -172,6 +172,8 @@ static void call(int ms)
 			free(block);
 		}
 	}
+	/* A tracer may be seconds behind, and that work is part of the cost. */
+	sleep(4);
 }
 
 static void (*operation)(void);
