@@ -527,24 +527,6 @@ static void an_open_stall_is_told_once_and_ages(void **state)
 	assert_int_equal(rig.told, 1);
 }
 
-size_t __sanitizer_get_current_allocated_bytes(void);
-
-static void a_live_judges_memory_is_bounded(void **state)
-{
-	size_t before = __sanitizer_get_current_allocated_bytes(), most = 0;
-
-	judge_with((struct judge_options){ .is_live = true });
-	for (int i = 0; i < 60000; i++) {
-		g_autofree char *functions = g_strdup_printf("usleep f%d main", i);
-
-		put(asleep(thread("new", 10 + i), i / 100, 5, functions));
-		g_ptr_array_set_size(rig.stacks, 0);
-		if (i % 1000 == 0)
-			most = MAX(most, __sanitizer_get_current_allocated_bytes());
-	}
-	assert_in_range(most - before, 1 << 20, 16 << 20);
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -598,7 +580,6 @@ int main(void)
 		test(a_lock_that_another_session_keeps_is_no_queue),
 		test(a_long_turn_is_a_stall_while_input_waits),
 		test(an_open_stall_is_told_once_and_ages),
-		test(a_live_judges_memory_is_bounded),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -8,6 +8,8 @@
 /* Rows come nearly in order. Bounds the work for those of a capture in which they do not. */
 #define FURTHEST_BACK 64
 #define MAX_SERVERS 4096
+/* An entry may name a process that had exited before the entry ended, such as a child. */
+#define NAMES_OUTLAST_NS (60 * NS_PER_S)
 
 void history_init(struct history *history, unsigned int most_threads)
 {
@@ -122,6 +124,19 @@ static void forget_a_thread(struct history *history)
 	}
 }
 
+void history_forget_gone(struct history *history)
+{
+	for (GList *link = history->recent.head, *next; link; link = next) {
+		struct thread_log *log = link->data;
+
+		next = link->next;
+		if (!log->users && roster_has_gone(history->roster, log->pid))
+			free_log(history, log);
+	}
+	if (history->oldest)
+		roster_forget_before(history->roster, history->oldest->end_ns - NAMES_OUTLAST_NS);
+}
+
 struct thread_log *history_find(const struct history *history, const struct task *task)
 {
 	struct thread_log *log = g_hash_table_lookup(history->logs, ID_KEY(task_id(task)));
@@ -141,6 +156,7 @@ struct thread_log *history_log(struct history *history, const struct task *task)
 	} else {
 		forget_a_thread(history);
 		log = g_new0(struct thread_log, 1);
+		log->pid = task->pid ?: task->tid;
 		log->tid = task_id(task);
 		log->recent.data = log;
 		g_hash_table_insert(history->logs, ID_KEY(task_id(task)), log);

@@ -46,7 +46,7 @@ struct track {
 };
 
 struct thread_log {
-	int64_t tid, serial;
+	int64_t pid, tid, serial;
 	GList recent; /* in the history's queue */
 	int64_t moved_id; /* the last entry's when it went to the back of that */
 	unsigned int users; /* entries, and whoever else needs it to stay */
@@ -84,6 +84,9 @@ struct history {
 
 void history_init(struct history *history, unsigned int most_threads);
 void history_deinit(struct history *history);
+
+/* Forgets the processes that have gone and that no entry is about. Only if rows come in order. */
+void history_forget_gone(struct history *history);
 
 static inline int64_t history_bytes(const struct history *history)
 {

@@ -17,6 +17,7 @@
 #define LONGEST_SAMPLE_NS (40 * NS_PER_MS)
 /* An open turn with no row for this long has ended unseen. */
 #define STALE_TURN_NS (5 * NS_PER_S)
+#define SWEEP_NS (10 * NS_PER_S)
 
 struct limits {
 	int64_t hindsight_ns, bytes;
@@ -35,7 +36,7 @@ struct judge {
 	struct episodes *episodes;
 	struct work_pools *pools;
 	struct entry *unjudged, *untold; /* the oldest of each; NULL if there is none */
-	int64_t now_ns, told_ns;
+	int64_t now_ns, told_ns, swept_ns;
 	GPtrArray *open_stalls;
 	GHashTable *open_turns; /* their occurrences, by thread */
 	int64_t slowest_ns[2][MAX_SLOWEST]; /* of finished spans, and of unfinished ones */
@@ -473,6 +474,11 @@ void judge_advance(struct judge *judge, int64_t now_ns)
 {
 	judge->now_ns = MAX(judge->now_ns, now_ns);
 	catch_up(judge);
+	/* Their habits hold stacks, which would crowd the rows out. */
+	if (judge->options.is_live && now_ns - judge->swept_ns >= SWEEP_NS) {
+		judge->swept_ns = now_ns;
+		history_forget_gone(&judge->history);
+	}
 }
 
 void judge_finish(struct judge *judge)

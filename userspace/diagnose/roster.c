@@ -13,6 +13,7 @@ struct member {
 	struct process_names names;
 	int64_t described_until_ns; /* by a row of processes; 0 if there is none */
 	bool has_ended;
+	int64_t ended_ns; /* at the earliest */
 	struct member *earlier; /* with the same ID */
 };
 
@@ -72,10 +73,11 @@ static void forget_oldest(struct roster *roster)
 	free_member(oldest);
 }
 
-static void end_member(struct roster *roster, struct member *member)
+static void end_member(struct roster *roster, struct member *member, int64_t time_ns)
 {
 	if (member && !member->has_ended) {
 		member->has_ended = true;
+		member->ended_ns = MAX(time_ns, member->since_ns);
 		g_queue_push_tail(&roster->ended, member);
 	}
 }
@@ -94,15 +96,29 @@ static struct member *enrol(struct roster *roster, int64_t pid, const char *comm
 		member = g_new(struct member, 1);
 		*member =
 			(struct member){ pid, since_ns, .names.is_traced = true, .earlier = *link };
-		end_member(roster, member->earlier);
+		end_member(roster, member->earlier, since_ns);
 		*link = member;
 	}
 	member = *link;
 	g_strlcpy(member->names.comm, comm, COMM_SIZE);
 	if (end_ns != UNKNOWN || member != latest)
-		end_member(roster, member);
+		end_member(roster, member, end_ns);
 	set_latest(roster, pid, latest);
 	return member;
+}
+
+void roster_forget_before(struct roster *roster, int64_t time_ns)
+{
+	while (roster->ended.head &&
+	       ((struct member *)roster->ended.head->data)->ended_ns < time_ns)
+		forget_oldest(roster);
+}
+
+bool roster_has_gone(const struct roster *roster, int64_t pid)
+{
+	const struct member *member = g_hash_table_lookup(roster->latest, ID_KEY(pid));
+
+	return member && member->has_ended && !member->names.is_followed;
 }
 
 static const struct member *member_at(const struct roster *roster, int64_t pid, int64_t time_ns)

@@ -14,6 +14,12 @@ void roster_destroy(struct roster *roster);
 void roster_add_coverage(struct roster *roster, const struct coverage *coverage);
 void roster_add_program(struct roster *roster, const struct program *program);
 
+/* Forgets the programs that had ended by then. */
+void roster_forget_before(struct roster *roster, int64_t time_ns);
+
+/* Whether it has exited or left the target. One that was only followed may well come again. */
+bool roster_has_gone(const struct roster *roster, int64_t pid);
+
 /* The parent of process @pid, if that was forked during @period; otherwise 0. */
 int64_t roster_forked_by(const struct roster *roster, int64_t pid, struct period period);
 
