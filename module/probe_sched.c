@@ -220,24 +220,43 @@ static __always_inline void switch_out(struct ss_cpu *cpu, struct ss_thread *thr
 	}
 }
 
-static void on_switch(void *data, bool preempt, struct task_struct *prev,
-		      struct task_struct *next SS_SWITCH_EXTRA)
+/* Either of @in and @out may be NULL. */
+static noinline void switch_threads(struct ss_cpu *cpu, bool preempt, struct task_struct *prev,
+				    struct task_struct *next, struct ss_thread *in,
+				    struct ss_thread *out)
 {
-	struct ss_recording *recording = data;
 	u64 now = ss_now();
-	struct ss_cpu *cpu = this_cpu_ptr(recording->cpus);
-	struct ss_thread *in = ss_threads_find(&recording->threads, next);
-	struct ss_thread *out = cpu->running;
 
-	/* It may have joined while it ran. */
-	if (unlikely(!out || READ_ONCE(out->task) != prev))
-		out = ss_threads_find(&recording->threads, prev);
 	cpu->running = in;
 	if (in)
 		switch_in(cpu, in, next, now);
 	if (out)
 		switch_out(cpu, out, prev, preempt, now);
 	ss_history_add(&cpu->history, next, now);
+}
+
+/* Apart from the above, so that tasks which are not traced do not pay for its registers. */
+static noinline void switch_bystanders(struct ss_cpu *cpu, const struct task_struct *next)
+{
+	cpu->running = NULL;
+	ss_history_add(&cpu->history, next, ss_now());
+}
+
+static void on_switch(void *data, bool preempt, struct task_struct *prev,
+		      struct task_struct *next SS_SWITCH_EXTRA)
+{
+	struct ss_recording *recording = data;
+	struct ss_cpu *cpu = this_cpu_ptr(recording->cpus);
+	struct ss_thread *in = ss_threads_find(&recording->threads, next);
+	struct ss_thread *out = cpu->running;
+
+	/* It may have joined while it ran. */
+	if (!out || unlikely(READ_ONCE(out->task) != prev))
+		out = ss_threads_find(&recording->threads, prev);
+	if (in || out)
+		switch_threads(cpu, preempt, prev, next, in, out);
+	else
+		switch_bystanders(cpu, next);
 }
 
 /* Uses the random number that the resume will use. */
