@@ -9,7 +9,8 @@
 #include "faults.h"
 #include "peek.h"
 
-#define SEARCHED_BYTES 512
+/* KASAN puts a guard around each local variable. */
+#define SEARCHED_BYTES (IS_ENABLED(CONFIG_KASAN) ? 2048 : 512)
 
 /* A page stays locked while it is read. */
 static bool is_waiting_for_lock(const struct wait_page_queue *entry, const struct task_struct *task)
