@@ -18,8 +18,9 @@ libc = ctypes.CDLL(None)
 memory[0] = 1
 print("ready", file=sys.stderr, flush=True)
 sys.stdin.readline()
-memory[0] = 2
+# A fault inside a system call, unlike one in user space, keeps the lock while it waits. The first
+# write sticks too, if the kernel has chosen this moment to write the page back.
+os.readv(zeros, [memoryview(memory)[:8]])
 libc.sync_file_range(fd, ctypes.c_long(0), ctypes.c_long(mmap.PAGESIZE), SYNC_FILE_RANGE_WRITE)
-# A fault inside a system call, unlike one in user space, keeps the lock while it waits.
 os.readv(zeros, [memoryview(memory)[:8]])
 sys.stdin.read()
