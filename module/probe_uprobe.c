@@ -234,13 +234,16 @@ static void report_entry(struct ss_recording *recording, const struct ss_probe *
 
 /*
  * The kernel takes a breakpoint out for a handler with the map only read-locked, so two threads
- * could each lower the semaphore. The worker's next planting does it under the write lock instead.
+ * could each lower the semaphore. The worker does it under the write lock instead, when the
+ * recorder next asks, provided that it can tell whose map this is.
  */
 static int dismiss(const struct ss_probe *probe)
 {
-	if (probe->spec.semaphore && atomic_read(&current->mm->mm_users) > 1)
-		return 0;
-	return UPROBE_HANDLER_REMOVE;
+	if (!probe->spec.semaphore || atomic_read(&current->mm->mm_users) == 1)
+		return UPROBE_HANDLER_REMOVE;
+	if (ss_mm_owner(current->mm) && !READ_ONCE(probe->file->needs_replanting))
+		WRITE_ONCE(probe->file->needs_replanting, true);
+	return 0;
 }
 
 static int on_entry(struct uprobe_consumer *consumer, struct pt_regs *regs SS_HANDLER_EXTRA)

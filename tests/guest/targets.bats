@@ -152,6 +152,31 @@ pauses_by_program() {
 	pauses_by_program '{"indexer-ldc": 2, "indexer-gdc": 1}'
 }
 
+@test "a process with threads loses its probes when it leaves the target, or is forked from it" {
+	guest <<-'EOF'
+		group=/sys/fs/cgroup/left
+		mkdir $group
+		start_gated /usr/bin/python3 "$WORKLOADS/collecting.py"
+		has_semaphore() { [[ $(tail -n 1 "$OUT/account") == "$1 $2" ]]; }
+
+		start_recording moved --cgroup $group
+		echo $WORKLOAD >$group/cgroup.procs
+		await has_semaphore parent 1
+		echo $WORKLOAD >/sys/fs/cgroup/cgroup.procs
+		await has_semaphore parent 0
+		stop_tracer moved
+
+		start_recording forked -p $WORKLOAD
+		await has_semaphore parent 1
+		echo >&$GATE
+		await has_semaphore child 0
+		stop_tracer forked
+		finish_gated
+		rmdir $group
+	EOF
+	[[ $(paste -s -d , account) == 'parent 0,parent 1,parent 0,parent 1,child 1,child 0'* ]]
+}
+
 # bats test_tags=one-kernel
 @test "a command is traced with its descendants only, and its status is returned" {
 	guest <<-'EOF'

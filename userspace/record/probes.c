@@ -40,7 +40,7 @@ struct known_file {
 	struct file_facts facts;
 	enum file_state state;
 	uint64_t spans; /* a bit for each --span in it */
-	bool is_in_module, is_named, has_warned;
+	bool is_in_module, is_named, has_warned, has_semaphores;
 	bool is_untold; /* some process was told that probing had been put off */
 	bool may_be_unplanted; /* in a fork of a process that rests */
 	int64_t mapped_ns;
@@ -154,6 +154,7 @@ static int add_plan(struct probes *probes, struct known_file *known, uint64_t st
 		return error_set(error, "the plan for it makes no sense");
 	for (uint32_t i = 0; i < plan->count; i++) {
 		known->is_in_module = true;
+		known->has_semaphores |= plan->probes[i].semaphore_offset != 0;
 		if (add_probe(probes, known, stamp, &plan->probes[i], error))
 			return -1;
 	}
@@ -466,6 +467,21 @@ struct file_facts probes_add_file(struct probes *probes, struct mapped_file *fil
 	return known->facts;
 }
 
+/*
+ * A probe with a semaphore cannot take itself out of a process that has threads and should not have
+ * it: one that has left the target, was forked from it, or rests. The module notes such a hit, and
+ * replants only if there was one.
+ */
+static void sweep(struct probes *probes, struct known_file *known)
+{
+	struct stallsnoop_planting planting;
+	struct error ignored;
+
+	if (known->has_semaphores && known->state == FILE_PLANTED && !probes->is_frozen)
+		control_plant_file(probes->control, mapped_file_fd(known->file), false, 0,
+				   &planting, &ignored);
+}
+
 void probes_retry(struct probes *probes,
 		  void (*tell)(void *context, const struct file_facts *facts), void *context)
 {
@@ -480,6 +496,7 @@ void probes_retry(struct probes *probes,
 		if (known->may_be_unplanted)
 			settle_or_warn(probes, known, true, 0);
 		known->may_be_unplanted = false;
+		sweep(probes, known);
 		if (!known->is_untold)
 			continue;
 		settle_or_warn(probes, known, false, 0);
@@ -490,12 +507,6 @@ void probes_retry(struct probes *probes,
 	probes->retry_ns = clock_now_ns() + RETRY_NS;
 }
 
-/* Puts breakpoints into the processes that should have them, and takes them out of the others. */
-static void replant(struct probes *probes, struct known_file *known)
-{
-	settle_or_warn(probes, known, true, probes->is_held_up ? HASTY_PATIENCE_NS : PATIENCE_NS);
-}
-
 bool probes_begin_rest(struct probes *probes, int64_t pid, uint32_t file)
 {
 	struct known_file *known = g_hash_table_lookup(probes->files, ID_KEY(file));
@@ -504,7 +515,6 @@ bool probes_begin_rest(struct probes *probes, int64_t pid, uint32_t file)
 	if (!known || probes->is_frozen || control_rest(probes->control, pid, false, &ignored))
 		return false;
 	known->rested_ns = clock_now_ns();
-	replant(probes, known);
 	return true;
 }
 
@@ -515,7 +525,7 @@ bool probes_end_rest(struct probes *probes, int64_t pid, uint32_t file)
 
 	if (!known || probes->is_frozen || control_rest(probes->control, pid, true, &ignored))
 		return false;
-	replant(probes, known);
+	settle_or_warn(probes, known, true, probes->is_held_up ? HASTY_PATIENCE_NS : PATIENCE_NS);
 	return known->state == FILE_PLANTED;
 }
 
