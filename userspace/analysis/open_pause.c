@@ -38,6 +38,12 @@ void open_pause_destroy(struct open_pause *pause)
 	g_free(pause);
 }
 
+void member_set_stack(struct member *member, const struct stack *stack)
+{
+	stack_put(member->stack);
+	member->stack = stack_get(stack);
+}
+
 struct member *open_pause_find(const struct open_pause *pause, int64_t tid)
 {
 	return g_hash_table_lookup(pause->members, ID_KEY(tid));

@@ -37,6 +37,7 @@ void open_pause_destroy(struct open_pause *pause);
 
 struct member *open_pause_find(const struct open_pause *pause, int64_t tid);
 struct member *open_pause_join(struct open_pause *pause, const struct task *task);
+void member_set_stack(struct member *member, const struct stack *stack);
 
 void open_pause_emit(const struct open_pause *pause, int64_t end_ns, bool complete,
 		     const struct row_sink *sink);
