@@ -204,8 +204,6 @@ const struct flag_group target_flags = { "Target (one at most; else any COMMAND,
 	{ "pod", 0, FLAG_CUSTOM, NULL, "POD", "this Kubernetes pod, as [NAMESPACE/]NAME, now or later",
 	  .parse = parse_pods },
 	{ "all", 'a', FLAG_SWITCH, &traces_all, NULL, "every process" },
-	{ "no-follow", 0, FLAG_SWITCH, &tracing.no_follow, NULL,
-	  "do not also trace the processes that hold the target up" },
 	{},
 } };
 
@@ -232,6 +230,8 @@ const struct flag_group sampling_flags = { "Sampling", (const struct flag[]){
 	  "CPU samples a second; 0 for none (49)", .most = MAX_FREQUENCY },
 	{ "max-rate", 0, FLAG_COUNT, &tracing.settings.max_rate, "N",
 	  "sampled stacks a second on each CPU; 0 for no limit (50)", .most = STALLSNOOP_MAX_RATE },
+	{ "no-follow", 0, FLAG_SWITCH, &tracing.no_follow, NULL,
+	  "do not also trace the processes that hold the target up" },
 	{},
 } };
 

@@ -322,9 +322,6 @@ it. It is traced too, so that the next such stall shows what it did meanwhile. U
 to 16 are followed, each until ten minutes after it was last waited for. They get
 no probes, and their pauses are not looked for. *gc* follows none.
 
-*--no-follow*
-	Trace nothing outside the target.
-
 ## Sampling
 
 *--wait-period* _TIME_
@@ -341,6 +338,9 @@ no probes, and their pauses are not looked for. *gc* follows none.
 	wakers' stacks, have this many. So have allocations, and so have the turns of
 	event loops. The stacks of pauses have four times as many. Past it, rare
 	events are still all kept, and common ones are thinned.
+
+*--no-follow*
+	Trace nothing outside the target.
 
 ## Pauses and symbols
 
