@@ -26,6 +26,7 @@ $(eval $(call unit_rule,,util/ model/ arch/ symbols/ managed/ runtimes/ analysis
 
 $(BUILD)/unit/disk_loads_test: $(call objects,asan,userspace/record/disk_loads.c)
 $(BUILD)/unit/locks_test: $(call objects,asan,userspace/record/locks.c)
+$(BUILD)/unit/queue_test: $(call objects,asan,userspace/record/queue.c)
 $(BUILD)/unit/owners_test: $(call objects,asan,userspace/record/container_files.c \
 	$(call layers,mappings/))
 $(BUILD)/unit/resources_test: $(call objects,asan,userspace/record/resources.c \

@@ -9,7 +9,9 @@
 #include <stdint.h>
 
 struct queue {
-	GArray *heap;
+	GArray *run; /* most records come in order, and need no sorting */
+	unsigned int taken; /* from the run */
+	GArray *heap; /* the rest */
 	uint64_t arrivals;
 	size_t bytes;
 };
