@@ -33,6 +33,9 @@ static void load_object(struct walk_plan *plan, unsigned int base, uint64_t offs
 	walk_step(plan, STALLSNOOP_WALK_IF_UNEQUAL, SCRATCH, ZERO, V8_STRONG_TAG, NEXT);
 }
 
+/* The scan looks for an odd word there. */
+G_STATIC_ASSERT(V8_FRAME_CONTEXT == V8_WORD && V8_STRONG_TAG & 1);
+
 static void find_frame(struct walk_plan *plan)
 {
 	walk_label(plan, NEXT);

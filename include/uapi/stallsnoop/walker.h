@@ -70,24 +70,30 @@ static inline bool stallsnoop_walk_read(struct stallsnoop_walker *walker,
 	return !walker->is_cut && read(walker->context, to, from, size);
 }
 
+/* Most words point outside the stack, and cost one comparison. */
 static inline bool stallsnoop_walk_scan(struct stallsnoop_walker *walker, __u64 from, __u64 *found)
 {
-	__u64 at = from - walker->stack_address, word;
+	const __u64 base = walker->stack_address, size = walker->stack_size, first = from - base;
+	__u64 words, end, word;
 
-	if (at >= walker->stack_size)
+	if (first < STALLSNOOP_WORD || first >= size)
 		return false;
-	for (; walker->stack_size - at >= STALLSNOOP_WORD; at += STALLSNOOP_WORD) {
-		if (walker->scanned++ >= STALLSNOOP_WALK_SCANNED) {
-			walker->is_cut = true;
-			return false;
-		}
+	words = (size - first) / STALLSNOOP_WORD;
+	if (words > STALLSNOOP_WALK_SCANNED - walker->scanned)
+		words = STALLSNOOP_WALK_SCANNED - walker->scanned;
+	end = first + words * STALLSNOOP_WORD;
+	for (__u64 at = first; at != end; at += STALLSNOOP_WORD) {
 		memcpy(&word, walker->stack + at, sizeof(word));
-		word -= walker->stack_address;
-		if (word > at && word < walker->stack_size && !(word % STALLSNOOP_WORD)) {
-			*found = walker->stack_address + at;
+		word -= base;
+		if (__builtin_expect(word < size, 0) && word > at && !(word % STALLSNOOP_WORD) &&
+		    walker->stack[at - STALLSNOOP_WORD] & 1) {
+			walker->scanned += (at - first) / STALLSNOOP_WORD + 1;
+			*found = base + at;
 			return true;
 		}
 	}
+	walker->scanned += words;
+	walker->is_cut |= size - end >= STALLSNOOP_WORD;
 	return false;
 }
 

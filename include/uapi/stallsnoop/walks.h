@@ -38,7 +38,8 @@ enum stallsnoop_walk_operation {
 	STALLSNOOP_WALK_LOAD = 6, /* A = the size bytes at X; jumps if they cannot be read */
 	/*
 	 * Finds the first word of the stack's copy, from address X up, that points to a higher word
-	 * of that copy, as a saved frame pointer does. A = its address; jumps if there is none.
+	 * of that copy, as a saved frame pointer does, and has an odd word just below it, as a
+	 * tagged pointer is. A = its address; jumps if there is none, or if X has no word below it.
 	 */
 	STALLSNOOP_WALK_SCAN = 7,
 	STALLSNOOP_WALK_EMIT = 8, /* outputs X, in eight bytes */
