@@ -5,6 +5,7 @@
  *
  *   load ping-pong [--idle=THREADS] [--ms=N]   two processes pass a byte; an operation is a switch
  *                  [--warm=0]                  ... and is measured from the start
+ *                  [--pairs=N]                 ... on each of the first N CPUs
  *   load sleepers [--ms=N]                     200 threads sleep 5 ms at a time
  *   load idle [--ms=N]                         nothing; an operation is a second
  *   load calls [--kind=0|1] [--ms=N]           malloc() and free(), or an empty span
@@ -33,6 +34,7 @@
 #include <stdatomic.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -89,16 +91,39 @@ static void measure(void (*work)(int ms), bool warms_up)
 }
 
 static int there[2], back[2];
+static atomic_llong *switches; /* of all pairs */
 
-static void serve_and_return(int ms)
+static void start_pair(int cpu)
+{
+	char byte;
+
+	pin(0, cpu);
+	if (pipe(there) || pipe(back))
+		err(1, "pipe");
+	if (fork())
+		return;
+	close(there[1]);
+	while (read(there[0], &byte, 1) == 1 && write(back[1], &byte, 1) == 1)
+		;
+	_exit(0);
+}
+
+static void rally(void)
 {
 	char byte = 0;
 
-	for (long long end = now_ns() + ms * NS_PER_MS; now_ns() < end; operations += 200) {
-		for (int i = 0; i < 100; i++)
-			if (write(there[1], &byte, 1) != 1 || read(back[0], &byte, 1) != 1)
-				err(1, "pipe");
-	}
+	for (int i = 0; i < 100; i++)
+		if (write(there[1], &byte, 1) != 1 || read(back[0], &byte, 1) != 1)
+			err(1, "pipe");
+	*switches += 200;
+}
+
+static void serve_and_return(int ms)
+{
+	*switches = 0;
+	for (long long end = now_ns() + ms * NS_PER_MS; now_ns() < end;)
+		rally();
+	operations += *switches;
 }
 
 static void *rest(void *unused)
@@ -129,17 +154,18 @@ static void start_threads(int count, void *(*work)(void *))
 
 static void ping_pong(void)
 {
-	char byte;
-
-	pin(0, 0);
-	if (pipe(there) || pipe(back))
-		err(1, "pipe");
-	if (!fork()) {
-		close(there[1]);
-		while (read(there[0], &byte, 1) == 1 && write(back[1], &byte, 1) == 1)
-			;
-		_exit(0);
+	switches = mmap(NULL, sizeof(*switches), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
+			-1, 0);
+	if (switches == MAP_FAILED)
+		err(1, "mmap");
+	for (int cpu = 1; cpu < option(arguments, "--pairs=", 1); cpu++) {
+		if (fork())
+			continue;
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		for (start_pair(cpu);;)
+			rally();
 	}
+	start_pair(0);
 	start_threads(option(arguments, "--idle=", 0), rest);
 	measure(serve_and_return, option(arguments, "--warm=", 1));
 	fflush(stdout);
@@ -410,12 +436,11 @@ static void plant_stalls(void)
 		if (pthread_create(&victim, NULL, stall, NULL))
 			errx(1, "cannot start a thread");
 		await(&is_wanted);
-		/*
-		 * Twice, so that the victim has had a turn to reach the mutex, however busy the
-		 * CPU.
+		/* On a busy CPU, the victim may be long in reaching the mutex, and marking it so.
 		 */
-		usleep(1000);
-		usleep(59000);
+		while (__atomic_load_n(&contended.__data.__lock, __ATOMIC_RELAXED) == 1)
+			usleep(1000);
+		let_time_pass(60);
 		pthread_mutex_unlock(&contended);
 		pthread_join(victim, NULL);
 	}
