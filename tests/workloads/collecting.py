@@ -17,8 +17,8 @@ import threading
 def find_semaphore():
     program = os.path.realpath(sys.executable)
     headers = subprocess.check_output(["readelf", "--wide", "-l", "-n", program], text=True)
-    address = re.search(r"Name: gc__start\s.*?Semaphore: (\w+)", headers, re.DOTALL)[1]
-    linked_at = re.search(r"LOAD +\w+ (\w+)", headers)[1]
+    address = re.findall(r"Name: gc__start\s.*?Semaphore: (\w+)", headers, re.DOTALL)[0]
+    linked_at = re.findall(r"LOAD +\w+ (\w+)", headers)[0]
     with open("/proc/self/maps") as maps:
         mapped_at = next(line for line in maps if program in line).split("-")[0]
     return ctypes.c_uint16.from_address(int(address, 16) - int(linked_at, 16) + int(mapped_at, 16))
