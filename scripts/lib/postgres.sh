@@ -15,3 +15,17 @@ make_cluster() {
 	tar -C "$scratch" -cf cluster.tar cluster
 	rm -rf "$scratch"
 }
+
+# unpack_cluster TAR: into the current directory. POSTGRES is then the command that serves it, and
+# its clients are on the PATH.
+unpack_cluster() {
+	local versions=(/usr/lib/postgresql/*/bin)
+
+	PATH=${versions[-1]}:$PATH
+	export PGUSER=postgres
+	tar -xmf "$1"
+	chown -R nobody cluster
+	# shellcheck disable=SC2034 # For the caller.
+	POSTGRES=(setpriv --reuid=nobody --regid=nogroup --clear-groups postgres -D cluster -F
+		-c dynamic_shared_memory_type=mmap)
+}

@@ -5,6 +5,9 @@
 
 set -e -o pipefail
 
+# shellcheck source=../../scripts/lib/postgres.sh
+source "${BASH_SOURCE[0]%/*}/../../scripts/lib/postgres.sh"
+
 WORK=/run/work/${OUT##*/}
 export WORKLOADS=${BASH_SOURCE[0]%/*}/../workloads
 UNUSUAL_MODULE=/run/unusual-module
@@ -212,14 +215,10 @@ record_both_ways() {
 
 # After the host's make_cluster. It listens on a socket in the working directory only.
 start_postgres() {
-	local versions=(/usr/lib/postgresql/*/bin)
-
-	PATH=${versions[-1]}:$PATH
-	export PGHOST=$PWD PGUSER=postgres
-	tar -xmf "$OUT/cluster.tar"
+	export PGHOST=$PWD
+	unpack_cluster "$OUT/cluster.tar"
 	rm "$OUT/cluster.tar"
 	chown -R nobody .
-	setpriv --reuid=nobody --regid=nogroup --clear-groups postgres -D cluster -k "$PWD" -h '' -F \
-		-c shared_buffers=16MB -c dynamic_shared_memory_type=mmap -c jit=off 2>"$OUT/postgres.err" &
+	"${POSTGRES[@]}" -k "$PWD" -h '' -c shared_buffers=16MB -c jit=off 2>"$OUT/postgres.err" &
 	await_line $! "$OUT/postgres.err" 'ready to accept'
 }

@@ -80,16 +80,10 @@ serve_redis() {
 
 # The incident's "prepare" has to call make_cluster.
 serve_postgres() {
-	local versions=(/usr/lib/postgresql/*/bin)
-
-	PATH=${versions[-1]}:$PATH
-	export PGHOST=127.0.0.1 PGUSER=postgres
-	tar -xmf "$KEPT/cluster.tar"
+	export PGHOST=127.0.0.1
+	unpack_cluster "$KEPT/cluster.tar"
 	rm "$KEPT/cluster.tar"
-	chown -R nobody cluster
-	service postgres 'ready to accept' setpriv --reuid=nobody --regid=nogroup --clear-groups \
-		postgres -D cluster -k '' -h "$PGHOST" -F -c shared_buffers=16MB \
-		-c dynamic_shared_memory_type=mmap -c jit=off
+	service postgres 'ready to accept' "${POSTGRES[@]}" -k '' -h "$PGHOST" -c shared_buffers=16MB -c jit=off
 }
 
 # set_up_all NAME...: the set-ups of other incidents.
