@@ -124,6 +124,7 @@ static void serve_requests(struct irq_work *work)
 	smp_store_release(&cpu->ring.shared->pending_ns, 0);
 }
 
+/* No tracepoint fires on a CPU that is offline, where the irq_work would never run. */
 u64 ss_capture_later(struct ss_cpu *cpu, const struct task_struct *task, bool with_kernel, u64 now)
 {
 	struct ss_captures *captures = &cpu->captures;

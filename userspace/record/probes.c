@@ -19,6 +19,7 @@ G_STATIC_ASSERT(sizeof(struct plan_request) <= INSPECT_MAX_BYTES);
 #define NAMED_PATIENCE_NS (120 * NS_PER_S)
 #define HASTY_PATIENCE_NS (50 * NS_PER_MS)
 #define RETRY_NS NS_PER_S
+#define LONGEST_SWEEP_GAP_NS (256 * NS_PER_S)
 
 #define WHY_STUCK \
 	"probing its runtime has to wait for a process that is stuck with its memory map locked"
@@ -45,6 +46,7 @@ struct known_file {
 	bool may_be_unplanted; /* in a fork of a process that rests */
 	int64_t mapped_ns;
 	int64_t rested_ns; /* when the latest rest from it began */
+	int64_t swept_ns, sweep_gap_ns; /* of the latest sweep that replanted */
 };
 
 G_STATIC_ASSERT(MAX_SPAN_SPECS <= 64);
@@ -467,19 +469,37 @@ struct file_facts probes_add_file(struct probes *probes, struct mapped_file *fil
 	return known->facts;
 }
 
+/* Puts breakpoints into the processes that should have them, and takes them out of the others. */
+static void replant(struct probes *probes, struct known_file *known)
+{
+	settle_or_warn(probes, known, true, probes->is_held_up ? HASTY_PATIENCE_NS : PATIENCE_NS);
+}
+
 /*
- * A probe with a semaphore cannot take itself out of a process that has threads and should not have
- * it: one that has left the target, was forked from it, or rests. The module notes such a hit, and
- * replants only if there was one.
+ * A probe with a semaphore cannot take itself out of a process with threads that has left the
+ * target or was forked from it. The module notes such a hit, and replants only if there was one.
+ * That holds up forks, and is in vain where another tracer wants the probe, so it is done ever more
+ * seldom.
  */
 static void sweep(struct probes *probes, struct known_file *known)
 {
+	int64_t now = clock_now_ns(), since_ns = now - known->swept_ns;
 	struct stallsnoop_planting planting;
 	struct error ignored;
 
-	if (known->has_semaphores && known->state == FILE_PLANTED && !probes->is_frozen)
-		control_plant_file(probes->control, mapped_file_fd(known->file), false, 0,
-				   &planting, &ignored);
+	if (!known->has_semaphores || known->state != FILE_PLANTED || probes->is_frozen ||
+	    since_ns < known->sweep_gap_ns ||
+	    control_plant_file(probes->control, mapped_file_fd(known->file), false, 0, &planting,
+			       &ignored) ||
+	    !planting.error)
+		return;
+	if (planting.error != EINPROGRESS)
+		replant(probes, known);
+	known->swept_ns = now;
+	known->sweep_gap_ns =
+		since_ns > 2 * LONGEST_SWEEP_GAP_NS ?
+			RETRY_NS :
+			CLAMP(2 * known->sweep_gap_ns, RETRY_NS, LONGEST_SWEEP_GAP_NS);
 }
 
 void probes_retry(struct probes *probes,
@@ -515,6 +535,8 @@ bool probes_begin_rest(struct probes *probes, int64_t pid, uint32_t file)
 	if (!known || probes->is_frozen || control_rest(probes->control, pid, false, &ignored))
 		return false;
 	known->rested_ns = clock_now_ns();
+	if (known->has_semaphores)
+		replant(probes, known);
 	return true;
 }
 
@@ -525,7 +547,7 @@ bool probes_end_rest(struct probes *probes, int64_t pid, uint32_t file)
 
 	if (!known || probes->is_frozen || control_rest(probes->control, pid, true, &ignored))
 		return false;
-	settle_or_warn(probes, known, true, probes->is_held_up ? HASTY_PATIENCE_NS : PATIENCE_NS);
+	replant(probes, known);
 	return known->state == FILE_PLANTED;
 }
 
