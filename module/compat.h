@@ -183,15 +183,6 @@ static inline struct file *ss_get_program(struct mm_struct *mm)
 	return file;
 }
 
-/* Timers expire in hard interrupts, or under PREEMPT_RT in a thread that does little else. */
-static __always_inline bool ss_may_be_timer(void)
-{
-	if (IS_ENABLED(CONFIG_PREEMPT_RT) && current->flags & PF_KTHREAD &&
-	    !memcmp(current->comm, "ktimers/", 8))
-		return true;
-	return in_hardirq();
-}
-
 /* The idle task wakes others only for interrupts, and so does a handler that has a thread. */
 static __always_inline bool ss_stands_for_interrupt(const struct task_struct *task)
 {

@@ -3,7 +3,10 @@
  * The hot path. These probes may hold a runqueue lock or pi_lock, so nothing here sleeps or wakes a
  * task. Only a thread's death writes memory that all CPUs share.
  */
-#include <linux/mm_types.h> /* which the next one needs on 6.12-rt, and does not include */
+/* The trace headers need these two, and do not include them. */
+#include <linux/interrupt.h>
+#include <linux/mm_types.h>
+#include <trace/events/irq.h>
 #include <trace/events/sched.h>
 
 #include "arch.h"
@@ -304,12 +307,29 @@ static void note_sent(struct ss_recording *recording, const struct ss_sender *se
 						    READ_ONCE(asker->since_ns));
 }
 
+/* A CPU serves one soft interrupt at a time, even where it can be preempted. */
+static void on_softirq(void *data, unsigned int kind)
+{
+	struct ss_recording *recording = data;
+
+	this_cpu_write(recording->cpus->softirq_is_timers,
+		       kind == HRTIMER_SOFTIRQ || kind == TIMER_SOFTIRQ);
+}
+
+/* Timers expire in hard interrupts, or under PREEMPT_RT in soft ones, which any thread may serve.
+ */
+static __always_inline bool is_timer_context(const struct ss_cpu *cpu)
+{
+	return in_hardirq() ||
+	       (IS_ENABLED(CONFIG_PREEMPT_RT) && in_serving_softirq() && cpu->softirq_is_timers);
+}
+
 /* @thread is NULL if @task is not in the table. */
 static noinline void waking_in_interrupt(struct ss_recording *recording, struct task_struct *task,
 					 struct ss_thread *thread)
 {
 	const struct ss_cpu *cpu = this_cpu_ptr(recording->cpus);
-	bool may_be_timer = ss_may_be_timer();
+	bool may_be_timer = is_timer_context(cpu);
 	const struct ss_sender *sender = NULL;
 	u64 now;
 
@@ -413,7 +433,8 @@ int ss_sched_attach(struct ss_recording *recording)
 			plain_shift_for(&recording->settings);
 	ss_senders_attach(recording);
 	ss_obstacles_attach(recording);
-	err = ss_hook(hooks, sched_switch, on_switch);
+	err = IS_ENABLED(CONFIG_PREEMPT_RT) ? ss_hook(hooks, softirq_entry, on_softirq) : 0;
+	err = err ?: ss_hook(hooks, sched_switch, on_switch);
 	err = err ?: ss_hook(hooks, sched_waking, on_waking);
 	err = err ?: ss_hook(hooks, sched_wakeup, on_wakeup);
 	return err ?: ss_hook(hooks, sched_wakeup_new, on_first_wakeup);

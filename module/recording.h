@@ -52,6 +52,7 @@ struct ss_cpu {
 	u64 last_tick_ns, ticks;
 	u64 stolen_ns; /* the kernel's count at the last tick */
 	struct ss_interruptions interruptions;
+	bool softirq_is_timers; /* the latest one; kept on PREEMPT_RT only */
 
 	/* A traced thread that may still be queued here. Only a hint: any CPU may clear it. */
 	const struct ss_thread *waiter ____cacheline_aligned;
