@@ -31,11 +31,16 @@ start_stallctl() {
 }
 
 # SQL. A stall counts as kept only with its stack and its waker's.
-count_stalls() {
-	echo "WITH stalls (tid, start_ns, end_ns) AS (VALUES $(sed 's/.*/(&)/' planted | paste -sd,))
-		SELECT count(*) AS planted, sum(EXISTS (SELECT 1 FROM waits w WHERE w.tid = s.tid AND
-			w.blocked_ns >= 50e6 AND w.stack AND w.waker_stack)) AS kept
-		FROM stalls s WHERE s.end_ns < (SELECT start_ns + duration_ns FROM stats)"
+with_stalls() {
+	echo "WITH planted (tid, start_ns, end_ns) AS (VALUES $(sed 's/.*/(&)/' planted | paste -sd,)),
+		stalls AS (SELECT *, EXISTS (SELECT 1 FROM waits w WHERE w.tid = s.tid AND
+			w.blocked_ns >= 50e6 AND w.stack AND w.waker_stack) AS is_kept
+		FROM planted s WHERE s.end_ns < (SELECT start_ns + duration_ns FROM stats))"
+}
+
+tell_of_missing_stalls() {
+	sqlite3 -json capture.db "$(with_stalls) SELECT s.*, w.start_ns AS wait_ns, blocked_ns, runqueue_ns,
+		stack, waker_stack FROM stalls s LEFT JOIN waits w USING (tid) WHERE NOT is_kept" >&2
 }
 
 # The most memory that the tracer and its children have had.
@@ -55,7 +60,9 @@ stop_stallctl() {
 	interrupt
 	delivered=$(sqlite3 capture.db "SELECT json_object('events', records, 'lost', $(echo lost_{stack,thread,wait,cpu,signal,probe,other} | tr ' ' +),
 		'stacks', stacks, 'cache_bytes', cache_bytes, 'bytes', $(stat -c %s capture.db), 'planted', planted,
-		'kept', kept, 'peak_kb', $kb) FROM stats, ($(count_stalls))")
+		'kept', kept, 'peak_kb', $kb) FROM stats,
+		($(with_stalls) SELECT count(*) AS planted, sum(is_kept) AS kept FROM stalls)")
+	tell_of_missing_stalls
 	rm capture.db
 }
 
