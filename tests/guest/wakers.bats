@@ -74,7 +74,9 @@ woken() {
 		record -- sh -c "echo 0 >$top/inner/cgroup.procs && exec obstacles --grow=1"
 		rmdir $top/inner $top
 	EOF
-	expect 'waits | under("grow") | caused("memory") | each(.resource |
+	# On PREEMPT_RT, reclaim can also sleep on a spinlock.
+	expect 'waits | under("grow") | caused("memory") |
+		map(select(.kernel_stack | all(. != "schedule_rtlock"))) | each(.resource |
 		[.kind, .name, .limit, .limit_bytes] | equals(["cgroup", "/short", "memory.high", 4194304]))'
 }
 
