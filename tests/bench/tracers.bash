@@ -136,6 +136,7 @@ stop_bpftrace() {
 }
 
 start_background() {
+	rm -rf window
 	launch stallctl start --foreground --directory window
 	await_text tracer.err ^Tracing
 }
