@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "record/serials.h"
 #include "unit.h"
+#include "util/clock.h"
 
 #define PID 7
 
@@ -91,6 +92,18 @@ static void only_recent_exits_are_remembered(void **state)
 	serials_destroy(serials);
 }
 
+static void an_exit_is_forgotten_after_ten_minutes(void **state)
+{
+	serials = serials_create();
+	note(STALLSNOOP_THREAD_BORN, 20, 8, 2);
+	note(STALLSNOOP_THREAD_EXITED, 110, 8, 2);
+	note(STALLSNOOP_THREAD_BORN, 599 * NS_PER_S, 9, 3);
+	assert_int_equal(woken_by(8, 100).waker.serial, 2);
+	note(STALLSNOOP_THREAD_BORN, 601 * NS_PER_S, 10, 4);
+	assert_int_equal(woken_by(8, 100).waker.serial, 0);
+	serials_destroy(serials);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -98,6 +111,7 @@ int main(void)
 		cmocka_unit_test(exits_may_be_late_or_lost),
 		cmocka_unit_test(a_thread_that_execs_keeps_its_serial),
 		cmocka_unit_test(only_recent_exits_are_remembered),
+		cmocka_unit_test(an_exit_is_forgotten_after_ten_minutes),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -31,7 +31,7 @@ $(BUILD)/unit/owners_test: $(call objects,asan,userspace/record/container_files.
 	$(call layers,mappings/))
 $(BUILD)/unit/resources_test: $(call objects,asan,userspace/record/resources.c \
 	userspace/record/holders.c)
-$(BUILD)/unit/kernel_names_test: $(call objects,asan,userspace/record/stacks.c)
-$(BUILD)/unit/kernel_names_test: LDLIBS += -Wl,--wrap=control_resolve
+$(BUILD)/unit/stacks_test: $(call objects,asan,userspace/record/stacks.c)
+$(BUILD)/unit/stacks_test: LDLIBS += -Wl,--wrap=control_resolve
 
 unit: $(UNIT_TESTS)

@@ -417,6 +417,11 @@ static int64_t safe_time(const struct feed *feed)
 			       feed->whole_until_ns - LATENESS_NS;
 }
 
+static bool is_traced(void *processes, int64_t pid)
+{
+	return processes_find(processes, pid);
+}
+
 static void tidy(struct recorder *recorder)
 {
 	if (recorder->reached_ns - recorder->tidied_ns < HOUSEKEEPING_NS)
@@ -430,6 +435,8 @@ static void tidy(struct recorder *recorder)
 	symbolizer_expire(recorder->feed.symbolizer, recorder->reached_ns - NS_PER_S);
 	probes_expire(recorder->feed.probes, recorder->reached_ns);
 	feed_retry_files(&recorder->feed);
+	stacks_expire(recorder->transcriber.stacks, recorder->reached_ns, is_traced,
+		      recorder->transcriber.processes);
 	long_waits_tick(&recorder->router.long_waits, &recorder->source, &recorder->transcriber,
 			recorder->reached_ns);
 }

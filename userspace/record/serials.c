@@ -3,9 +3,11 @@
 
 #include "record/convert.h"
 #include "util/array.h"
+#include "util/clock.h"
 
 /* A row can come after the exit of a thread that it names, as a joiner's wait always does. */
 #define MAX_ENDED 16384
+#define KEEP_ENDED_NS (600 * NS_PER_S)
 #define ALIVE INT64_MAX
 
 struct life {
@@ -62,11 +64,13 @@ static void end_life(struct serials *serials, struct life *life, int64_t time_ns
 }
 
 /* The first to have ended is always the oldest with its ID. */
-static void forget_oldest(struct serials *serials)
+static void forget_oldest(struct serials *serials, int64_t now)
 {
-	while (serials->ended.length > MAX_ENDED) {
-		struct life *life = g_queue_pop_head(&serials->ended);
+	struct life *life;
 
+	while ((life = g_queue_peek_head(&serials->ended)) &&
+	       (serials->ended.length > MAX_ENDED || life->until_ns < now - KEEP_ENDED_NS)) {
+		g_queue_pop_head(&serials->ended);
 		if (life->newer)
 			life->newer->older = NULL;
 		else
@@ -111,7 +115,7 @@ void serials_on_thread(struct serials *serials, const struct stallsnoop_thread *
 		life = is_known ? life : begin_life(serials, life, record);
 		life->seen_ns = time_of(&record->header);
 	}
-	forget_oldest(serials);
+	forget_oldest(serials, time_of(&record->header));
 }
 
 void serials_forget_missing(struct serials *serials, int64_t snapshot_ns)
@@ -124,7 +128,7 @@ void serials_forget_missing(struct serials *serials, int64_t snapshot_ns)
 		if (life->until_ns == ALIVE && life->seen_ns < snapshot_ns)
 			end_life(serials, life, snapshot_ns);
 	}
-	forget_oldest(serials);
+	forget_oldest(serials, snapshot_ns);
 }
 
 /* @task had its ID at some time from @from_ns to @to_ns. */

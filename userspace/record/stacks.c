@@ -13,6 +13,7 @@
 #define RECENT_STACKS 4096
 
 #define LENT_STACKS 4096
+#define LENT_SWEEP_NS (30 * NS_PER_S)
 
 /* Modules come and go, so a kernel address keeps its name only so long. */
 #define KERNEL_MEMO_NS (10 * NS_PER_S)
@@ -35,6 +36,8 @@ struct stacks {
 	struct named_stack recent[RECENT_STACKS];
 	unsigned int next;
 	struct named_stack lent[LENT_STACKS]; /* each ID is a process and a site */
+	bool was_orphan[LENT_STACKS]; /* at the last sweep */
+	int64_t swept_ns;
 	GHashTable *kernel_stacks; /* by their addresses */
 	GHashTable *kernel_names; /* by address */
 	int64_t kernel_memo_ns;
@@ -343,6 +346,7 @@ void stacks_lend(struct stacks *stacks, uint32_t pid, uint32_t site,
 	if (!named->user)
 		return;
 	clear(lent);
+	stacks->was_orphan[lent - stacks->lent] = false;
 	*lent = (struct named_stack){ site_key(pid, site), native_part(named->user),
 				      stack_get(named->kernel), .block_cause = named->block_cause };
 }
@@ -352,4 +356,21 @@ const struct named_stack *stacks_borrow(const struct stacks *stacks, uint32_t pi
 	const struct named_stack *lent = &stacks->lent[(pid + site) % LENT_STACKS];
 
 	return lent->id == site_key(pid, site) ? lent : &lost;
+}
+
+/* At the second sweep, since a process's last waits may be recalled just after it has gone. */
+void stacks_expire(struct stacks *stacks, int64_t now,
+		   bool (*is_traced)(void *context, int64_t pid), void *context)
+{
+	if (now - stacks->swept_ns < LENT_SWEEP_NS)
+		return;
+	stacks->swept_ns = now;
+	for (int i = 0; i < LENT_STACKS; i++) {
+		struct named_stack *lent = &stacks->lent[i];
+		bool is_orphan = lent->user && !is_traced(context, (int64_t)(lent->id >> 32));
+
+		if (is_orphan && stacks->was_orphan[i])
+			clear(lent);
+		stacks->was_orphan[i] = is_orphan;
+	}
 }

@@ -36,7 +36,11 @@ void stacks_forget(struct stacks *stacks, uint64_t id);
 void stacks_lend(struct stacks *stacks, uint32_t pid, uint32_t site,
 		 const struct named_stack *named);
 
-/* All zero if there are none. Lasts until the next stacks_lend(). */
+/* Lets go of what processes that have gone had lent. */
+void stacks_expire(struct stacks *stacks, int64_t now,
+		   bool (*is_traced)(void *context, int64_t pid), void *context);
+
+/* All zero if there are none. Lasts until the next stacks_lend() or stacks_expire(). */
 const struct named_stack *stacks_borrow(const struct stacks *stacks, uint32_t pid, uint32_t site);
 
 /* These two return a reference, or NULL. */

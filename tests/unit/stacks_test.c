@@ -3,6 +3,7 @@
 
 #include "record/stacks.h"
 #include "unit.h"
+#include "util/clock.h"
 
 #define FUNCTION_SIZE 0x100
 #define START(function) ((function) * FUNCTION_SIZE)
@@ -77,12 +78,41 @@ static void padding_has_the_name_of_its_function(void **state)
 	stack_put(stack);
 }
 
+#define STAYS 7
+#define GOES 8
+#define SITE 100
+
+static bool stays(void *unused, int64_t pid)
+{
+	return pid == STAYS;
+}
+
+static void a_process_that_has_gone_lends_for_a_while_and_no_longer(void **state)
+{
+	const struct stack *stack =
+		stack_create(&(struct frame){ .function = "f" }, 1, STACK_COMPLETE);
+	struct stacks *stacks = stacks_create(NULL, NULL, NULL);
+
+	stacks_lend(stacks, STAYS, SITE, &(struct named_stack){ .user = stack });
+	stacks_lend(stacks, GOES, SITE, &(struct named_stack){ .user = stack });
+	for (int second = 100; second < 120; second++)
+		stacks_expire(stacks, second * NS_PER_S, stays, NULL);
+	assert_ptr_equal(stacks_borrow(stacks, GOES, SITE)->user, stack);
+	stacks_expire(stacks, 160 * NS_PER_S, stays, NULL);
+	assert_null(stacks_borrow(stacks, GOES, SITE)->user);
+	assert_ptr_equal(stacks_borrow(stacks, STAYS, SITE)->user, stack);
+	assert_int_equal(stack->references, 2);
+	stacks_destroy(stacks);
+	stack_put(stack);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_function_that_is_interrupted_at_its_first_byte_is_named),
 		cmocka_unit_test(a_call_that_ends_a_function_belongs_to_it),
 		cmocka_unit_test(padding_has_the_name_of_its_function),
+		cmocka_unit_test(a_process_that_has_gone_lends_for_a_while_and_no_longer),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
