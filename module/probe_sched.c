@@ -316,8 +316,7 @@ static void on_softirq(void *data, unsigned int kind)
 		       kind == HRTIMER_SOFTIRQ || kind == TIMER_SOFTIRQ);
 }
 
-/* Timers expire in hard interrupts, or under PREEMPT_RT in soft ones, which any thread may serve.
- */
+/* Timers expire in hard interrupts, or under PREEMPT_RT in soft ones, in whichever thread. */
 static __always_inline bool is_timer_context(const struct ss_cpu *cpu)
 {
 	return in_hardirq() ||

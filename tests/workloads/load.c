@@ -436,8 +436,7 @@ static void plant_stalls(void)
 		if (pthread_create(&victim, NULL, stall, NULL))
 			errx(1, "cannot start a thread");
 		await(&is_wanted);
-		/* On a busy CPU, the victim may be long in reaching the mutex, and marking it so.
-		 */
+		/* On a busy CPU, the victim may be slow to mark the mutex as contended. */
 		while (__atomic_load_n(&contended.__data.__lock, __ATOMIC_RELAXED) == 1)
 			usleep(1000);
 		let_time_pass(60);
